@@ -1,0 +1,67 @@
+"""Recursive auto-associative memories: trees and graphs into vectors and back."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from raam.errors import (
+    CapacityError,
+    DecodeError,
+    FormatError,
+    InputError,
+    MissingExtraError,
+    ModelFileError,
+    NotFittedError,
+    PointerError,
+    RaamError,
+)
+from raam.formats import dumps, loads, read, write
+from raam.graph import Edge, Graph
+from raam.registry import MODELS as _MODELS
+
+if TYPE_CHECKING:
+    from raam.codecs.classic import RAAM, SequentialRAAM
+    from raam.codecs.linear import LinearRAAM
+    from raam.memories.base import Record
+    from raam.memories.lraam import LRAAM
+    from raam.memories.sparse import SparseLRAAM
+    from raam.model import load
+
+__version__ = "0.1.0"
+__all__ = [
+    "LRAAM",
+    "RAAM",
+    "CapacityError",
+    "DecodeError",
+    "Edge",
+    "FormatError",
+    "Graph",
+    "InputError",
+    "LinearRAAM",
+    "MissingExtraError",
+    "ModelFileError",
+    "NotFittedError",
+    "PointerError",
+    "RaamError",
+    "Record",
+    "SequentialRAAM",
+    "SparseLRAAM",
+    "dumps",
+    "load",
+    "loads",
+    "read",
+    "write",
+]
+
+# These bring in NumPy, Numba or PyTorch, so they are imported on first use.
+_LAZY = {entry.class_name: entry.module for entry in _MODELS.values()}
+_LAZY |= {"load": "raam.model", "Record": "raam.memories.base"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'raam' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from raam.cli import main
+
+main()

@@ -1,0 +1,38 @@
+"""Checking the vectors that users hand in."""
+
+from typing import Any
+
+import numpy as np
+
+from raam.errors import InputError
+
+
+def as_vectors(vectors: Any, dim: int) -> np.ndarray:
+    """Return a finite float array of shape (rows, dim) from an array, tensor or list.
+
+    A 1-D vector becomes one row. Float arrays are neither copied nor converted.
+    """
+    if isinstance(vectors, list | tuple):
+        vectors = [_from_tensor(row) for row in vectors]
+    try:
+        array = np.asarray(_from_tensor(vectors))
+    except ValueError as error:
+        raise InputError(f"expected vectors of width {dim}, found rows of unequal width") from error
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"expected vectors of real numbers, found values of type {array.dtype}")
+    if array.shape == (0,):
+        return np.empty((0, dim), np.float32)
+    if array.ndim not in (1, 2):
+        raise InputError(f"expected vectors of shape (rows, {dim}), found shape {array.shape}")
+    if array.shape[-1] != dim:
+        raise InputError(f"expected vectors of width {dim}, found width {array.shape[-1]}")
+    array = np.atleast_2d(array if array.dtype.kind == "f" else array.astype(np.float64))
+    # A row's extremes reveal NaN and infinity without a mask the size of the array.
+    finite = np.isfinite(array.max(axis=1)) & np.isfinite(array.min(axis=1))
+    if not finite.all():
+        raise InputError(f"vector {int(finite.argmin())} holds NaN or infinity")
+    return array
+
+
+def _from_tensor(value: Any) -> Any:
+    return value.detach().cpu().double().numpy() if hasattr(value, "detach") else value

@@ -1,0 +1,83 @@
+"""Arguments and steps that several commands share."""
+
+import inspect
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import raam
+from raam.registry import MODELS, names_in
+
+Files = Annotated[
+    list[str], typer.Argument(metavar="FILE...", help="Files, folders, or - for standard input.")
+]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
+StructureOutput = Annotated[
+    str, typer.Option("--output", "-o", metavar="FILE", help="Where to write; - prints.")
+]
+Format = Annotated[
+    str | None, typer.Option("--format", "-f", help="The format, if the extension does not say.")
+]
+Encoding = Annotated[str, typer.Option(help="The input's text encoding.")]
+Keep = Annotated[
+    str | None, typer.Option(metavar="ATTRIBUTE,...", help="Keep only these attributes.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Seed = Annotated[int, typer.Option(min=0, help="The seed of every random choice.")]
+MaxSeconds = Annotated[float | None, typer.Option(min=0, help="The time budget for training.")]
+DEFAULT_ENCODING = "utf-8-sig"
+
+
+def read_files(
+    files: Sequence[str], format: str | None, encoding: str, keep: str | None
+) -> list[raam.Graph]:
+    """Return the structures of all the files, in order."""
+    names = None if keep is None else [name.strip() for name in keep.split(",") if name.strip()]
+    return [g for file in files for g in raam.read(file, format, encoding=encoding, keep=names)]
+
+
+def new_model(family: str, name: str, **options: Any) -> Any:
+    """Construct a model from the options that the user gave; None means not given."""
+    if name not in names_in(family):
+        raise typer.BadParameter(f"choose from {', '.join(names_in(family))}", param_hint="--model")
+    model_class = MODELS[name].load_class()
+    given = {key: value for key, value in options.items() if value is not None}
+    for key in given.keys() - inspect.signature(model_class.__init__).parameters.keys():
+        hint = "--" + key.replace("_", "-")
+        raise typer.BadParameter(f"the {name} model does not take it", param_hint=hint)
+    return model_class(**given)
+
+
+def open_model(path: Path, family: str) -> Any:
+    """Load a model, and refuse one of another family."""
+    model = raam.load(path)
+    if (found := MODELS[model.name].family) != family:
+        raise raam.InputError(f"{path}: holds a {found}, and this command needs a {family}")
+    return model
+
+
+def check_output(output: str | Path, *inputs: str | Path) -> None:
+    """Refuse, before any long work, an output that cannot be written or that is an input."""
+    path = Path(output)
+    if path.is_dir():
+        raise raam.InputError(f"{output}: is a folder; name a file to write")
+    if not path.parent.is_dir():
+        raise raam.InputError(f"{output}: there is no folder {path.parent}")
+    if path.is_file() and any(Path(file).exists() and path.samefile(file) for file in inputs):
+        raise raam.InputError(f"{output}: is also an input, and would be lost; write elsewhere")
+
+
+def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:
+    """Print one JSON object, or a line for each fact."""
+    if as_json:
+        print(json.dumps(facts))
+        return
+    width = max(map(len, facts))
+    for key, value in facts.items():
+        if isinstance(value, Mapping):
+            value = ", ".join(f"{name}: {part}" for name, part in value.items())
+        print(f"{key:<{width}}  {value}")

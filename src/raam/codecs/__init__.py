@@ -1,0 +1,1 @@
+"""Codecs: structures into vectors and back."""
