@@ -1,0 +1,21 @@
+"""The papers' data sets and experiments. Each paper is a module with a tuple `EXPERIMENTS`."""
+
+from raam.papers.runner import (
+    DEFAULT_SEEDS,
+    PAPERS,
+    Experiment,
+    Result,
+    Row,
+    find_experiments,
+    write_pictures,
+)
+
+__all__ = [
+    "DEFAULT_SEEDS",
+    "PAPERS",
+    "Experiment",
+    "Result",
+    "Row",
+    "find_experiments",
+    "write_pictures",
+]

@@ -1,0 +1,92 @@
+"""What an experiment is, how to find one by name, and how its pictures are written."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from raam.errors import InputError
+from raam.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PAPERS = ("pollack", "sperduti")
+DEFAULT_SEEDS = 5
+Value = bool | int | float | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One figure of an experiment.
+
+    Attributes:
+        figure: what was measured, with its unit.
+        published: the paper's value; None unless it was checked against a published source.
+        measured: one plain Python value a seed, failed seeds included. None where a failure left
+            nothing to measure.
+    """
+
+    figure: str
+    published: Value
+    measured: Sequence[Value]
+
+
+@dataclass(frozen=True)
+class Result:
+    """An experiment's rows, and its pictures: by name, functions that draw on an empty figure."""
+
+    rows: Sequence[Row]
+    pictures: Mapping[str, Callable[["Figure"], None]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A published experiment.
+
+    Attributes:
+        name: the paper's name, a hyphen and a word or two, such as "pollack-syntax".
+        title: one line on what it does.
+        run: takes the seeds and returns the result.
+        note: which data are stand-ins, and where the method differs from the paper's.
+    """
+
+    name: str
+    title: str
+    run: Callable[[Sequence[int]], Result]
+    note: str = ""
+
+
+def find_experiments(names: Sequence[str] = ()) -> list[Experiment]:
+    """Return the experiments that these paper or experiment names stand for; by default all."""
+    found: dict[str, Experiment] = {}
+    for name in names or PAPERS:
+        wanted = name.lower()
+        paper = wanted.partition("-")[0]
+        if paper not in PAPERS:
+            raise InputError(
+                f"no paper or experiment is named {name!r}; choose {' or '.join(PAPERS)}, "
+                "or one of their experiments"
+            )
+        known: Sequence[Experiment] = importlib.import_module(f"raam.papers.{paper}").EXPERIMENTS
+        chosen = {each.name: each for each in known if wanted in (paper, each.name)}
+        if not chosen:
+            choices = ", ".join(each.name for each in known)
+            raise InputError(f"no experiment is named {name!r}; choose from {choices}")
+        found |= chosen
+    return list(found.values())
+
+
+def write_pictures(experiment: Experiment, result: Result, folder: PathLike) -> list[Path]:
+    """Write each picture into an existing folder as EXPERIMENT-PICTURE.png; return the paths."""
+    from matplotlib.figure import Figure
+
+    paths = []
+    for name, draw in result.pictures.items():
+        figure = Figure(figsize=(8, 5), dpi=130, layout="constrained")
+        draw(figure)
+        paths.append(Path(folder) / f"{experiment.name}-{name}.png")
+        with replacing(paths[-1]) as stream:
+            figure.savefig(stream, format="png")
+    return paths

@@ -1,0 +1,119 @@
+"""The one training loop: limits, progress, history, and the errors that all training shares."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import torch
+
+from raam.errors import CapacityError, InputError
+from raam.progress import progress_bar
+
+Measures = dict[str, Any]
+Stop = Literal["done", "max_epochs", "max_seconds"]
+
+
+class DivergedError(CapacityError):
+    """The loss became NaN or infinite."""
+
+
+def resolve_device(device: str | torch.device | None) -> torch.device:
+    """Return the device to train on. None is the CPU; "auto" is a GPU if there is one."""
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        found = torch.device(device or "cpu")
+    except (RuntimeError, TypeError) as error:
+        raise InputError(f"unknown device {device!r}; use 'cpu', 'cuda' or 'cuda:N'") from error
+    if found.type not in ("cpu", "cuda"):
+        raise InputError(f"cannot train on device {device!r}; use 'cpu', 'cuda' or 'cuda:N'")
+    if found.type == "cuda" and (found.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"device {device!r} needs a GPU that PyTorch cannot see; use device='cpu'")
+    return found
+
+
+def check_count(name: str, value: Any, least: int = 1, optional: bool = False) -> None:
+    """Refuse an argument that is not a whole number of at least `least`."""
+    if value is None and optional:
+        return
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def check_amount(name: str, value: Any, optional: bool = False) -> None:
+    """Refuse an argument that is not a finite number of at least 0."""
+    if value is None and optional:
+        return
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}")
+
+
+class Trainer:
+    """Runs epochs, one at a time or until a limit, and keeps their measures.
+
+    Args:
+        epoch: trains for one epoch and returns its measures, among them a float `"loss"`.
+        done: given the latest measures, says whether training has reached its goal.
+        max_epochs: the limit on all epochs, stepped ones included.
+        max_seconds: the limit on the time spent in them. An epoch is never cut short.
+        description: the progress bar's title.
+
+    Attributes:
+        history: each epoch's measures, with its number, from 1, as `"epoch"`.
+        seconds: the time spent in epochs and stop tests.
+        finished: whether the latest epoch passed `done`.
+    """
+
+    def __init__(
+        self,
+        epoch: Callable[[], Mapping[str, Any]],
+        *,
+        done: Callable[[Measures], bool] | None = None,
+        max_epochs: int | None = None,
+        max_seconds: float | None = None,
+        description: str = "training",
+    ) -> None:
+        check_count("max_epochs", max_epochs, least=0, optional=True)
+        check_amount("max_seconds", max_seconds, optional=True)
+        self._epoch, self._done, self._description = epoch, done, description
+        self.max_epochs, self.max_seconds = max_epochs, max_seconds
+        self.history: list[Measures] = []
+        self.seconds = 0.0
+        self.finished = False
+
+    def step(self) -> Measures:
+        """Train for one epoch, whatever the limits, and return its measures."""
+        start = time.monotonic()
+        measures = {"epoch": len(self.history) + 1, **self._epoch()}
+        if not math.isfinite(measures["loss"]):
+            raise DivergedError(
+                f"training diverged: the loss is {measures['loss']} in epoch {measures['epoch']}; "
+                "lower the learning rate"
+            )
+        self.history.append(measures)
+        self.finished = self._done is not None and bool(self._done(measures))
+        self.seconds += time.monotonic() - start
+        return measures
+
+    def run(self) -> Stop:
+        """Train until the goal or a limit is reached, and say which."""
+        if self._done is None and self.max_epochs is None and self.max_seconds is None:
+            raise InputError("training would never end: set max_epochs or max_seconds")
+        with progress_bar(self._description, self.max_epochs, "epoch") as bar:
+            bar.update(len(self.history))
+            while (stop := self._stop()) is None:
+                loss = self.step()["loss"]
+                bar.set_postfix_str(f"loss {loss:.3g}", refresh=False)
+                bar.update()
+        return stop
+
+    def _stop(self) -> Stop | None:
+        if self.finished:
+            return "done"
+        if self.max_epochs is not None and len(self.history) >= self.max_epochs:
+            return "max_epochs"
+        if self.max_seconds is not None and self.seconds >= self.max_seconds:
+            return "max_seconds"
+        return None
