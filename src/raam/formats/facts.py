@@ -1,0 +1,66 @@
+"""A set of facts as one Graph, whatever order the facts come in. Shared by triples and RDF."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from raam.attributes import NO_ATTRIBUTES, Attributes
+from raam.errors import FormatError
+from raam.graph import Graph
+
+
+def graph_of(
+    facts: Iterable[tuple[str, ...]],
+    columns: Sequence[str] = (),
+    meta: Mapping[str, Any] | None = None,
+) -> Graph:
+    """Return the graph of `(head, relation, tail)` facts, sorted and without duplicates.
+
+    Further cells of a fact become its edge's attributes, named by `columns`.
+    """
+    ordered = sorted(set(facts))
+    labels = sorted({fact[0] for fact in ordered} | {fact[2] for fact in ordered})
+    number = {label: node for node, label in enumerate(labels)}
+    edges = (
+        (number[fact[0]], number[fact[2]], fact[1], _named(columns, fact[3:])) for fact in ordered
+    )
+    return Graph(labels, edges, meta=meta)
+
+
+def _named(columns: Sequence[str], cells: Sequence[str]) -> Attributes:
+    if not columns:
+        return NO_ATTRIBUTES
+    return Attributes.of({name: cell for name, cell in zip(columns, cells, strict=True) if cell})
+
+
+def only_graph(graphs: Sequence[Graph], format: str) -> Graph:
+    """Return the one graph to write, or raise if it is more than a set of facts."""
+    if len(graphs) != 1:
+        raise FormatError(f"a {format} file holds one graph, not {len(graphs):,}")
+    graph = graphs[0]
+    if not graph.directed:
+        raise FormatError(f"{format} cannot hold an undirected graph")
+    for attributes in filter(None, graph.attributes):
+        raise FormatError(f"{format} cannot hold the node attribute {next(iter(attributes))!r}")
+    entered = set(graph.targets)
+    for root in graph.roots:
+        if not graph.children(root) and root not in entered:
+            raise FormatError(f"{format} cannot hold {graph.labels[root]!r}, a node without edges")
+    for node in range(len(graph)):
+        edges = range(graph.offsets[node], graph.offsets[node + 1])
+        keys = [(graph.edge_labels[i], graph.labels[graph.targets[i]]) for i in edges]
+        if keys != sorted(keys):
+            raise FormatError(
+                f"{format} cannot hold the order of the edges of {graph.labels[node]!r}: "
+                "facts are a set, read back sorted by relation and tail"
+            )
+    return graph
+
+
+def first_repeat(items: Iterable[Any]) -> Any:
+    """Return the first item that comes twice, or None."""
+    seen = set()
+    for item in items:
+        if item in seen:
+            return item
+        seen.add(item)
+    return None
