@@ -1,0 +1,145 @@
+"""Records as users see them, and as the flat arrays that memories store and read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from raam.attributes import NO_ATTRIBUTES, Attributes
+from raam.graph import Graph
+from raam.memories.vocabulary import Symbol, Vocabulary, text_bytes
+
+
+class Link(NamedTuple):
+    """One edge of a record; `target` is a pointer."""
+
+    label: str
+    target: np.ndarray
+    attributes: Attributes = NO_ATTRIBUTES
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Link)
+            and (self.label, self.attributes) == (other.label, other.attributes)
+            and np.array_equal(self.target, other.target)
+        )
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+class Record(NamedTuple):
+    """What a pointer reads: a node's label, its attributes, and its edges in order.
+
+    In an undirected graph the edges stored from this node come first, then those that reach it.
+    """
+
+    label: str
+    attributes: Attributes
+    edges: tuple[Link, ...]
+
+
+class Table(NamedTuple):
+    """The records of several nodes, as int64 arrays.
+
+    Attributes:
+        symbols: shape (nodes,); each node's number in the node vocabulary.
+        offsets: shape (nodes + 1,); row `n` owns the edges `offsets[n]` to `offsets[n + 1]`.
+        edge_symbols: shape (edges,); each edge's number in the edge vocabulary.
+        targets: shape (edges,); rows of this table when storing, handles when reading.
+    """
+
+    symbols: np.ndarray
+    offsets: np.ndarray
+    edge_symbols: np.ndarray
+    targets: np.ndarray
+
+    @property
+    def degrees(self) -> np.ndarray:
+        """Each row's number of edges."""
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def sources(self) -> np.ndarray:
+        """Each edge's row."""
+        return np.repeat(np.arange(len(self.symbols)), self.degrees)
+
+
+class Key(NamedTuple):
+    """What a query asks of a node. None asks nothing. The last three concern one same edge.
+
+    Attributes:
+        label: the node's label.
+        edge: the edge's label.
+        to_label: the label of the edge's target.
+        to_nodes: handles, one of which must be the edge's target. Never given with `to_label`.
+    """
+
+    label: str | None = None
+    edge: str | None = None
+    to_label: str | None = None
+    to_nodes: np.ndarray | None = None
+
+    @property
+    def asks_for_edge(self) -> bool:
+        """Whether anything but the node's own label is constrained."""
+        return any(part is not None for part in self[1:])
+
+
+@dataclass
+class Entrance:
+    """The way into one stored graph.
+
+    Attributes:
+        roots: the handles of its roots.
+        directed: as in `Graph`.
+        loose: handles that have lost an incoming edge; each is a root if nothing reaches it.
+    """
+
+    roots: list[int]
+    directed: bool
+    loose: dict[int, None] = field(default_factory=dict)
+
+
+def tabulate(graphs: Sequence[Graph], nodes: Vocabulary, edges: Vocabulary) -> Table:
+    """Return one table of all the graphs' nodes, in order, and extend the vocabularies.
+
+    An undirected edge also gets a mirror, so that it can be followed and found from both ends.
+    """
+    symbols: list[int] = []
+    links: list[tuple[int, int, int]] = []
+    for graph in graphs:
+        base = len(symbols)
+        symbols += [nodes.add(Symbol(*node)) for node in graph.nodes()]
+        links += [(base + s, edges.add(Symbol(*said)), base + t) for s, t, *said in graph.edges()]  # type: ignore[arg-type]
+        if not graph.directed:
+            links += [
+                (base + target, edges.add(Symbol(label, attributes, True)), base + source)
+                for source, target, label, attributes in graph.edges()
+                if source != target
+            ]
+    sources, edge_symbols, targets = np.array(links, np.int64).reshape(-1, 3).T
+    order = np.argsort(sources, kind="stable")
+    offsets = np.searchsorted(sources[order], np.arange(len(symbols) + 1))
+    return Table(np.array(symbols, np.int64), offsets, edge_symbols[order], targets[order])
+
+
+def line_bytes(source: str, edge: Symbol, target: str) -> int:
+    """Return the size of one edge as a line of tab-separated text."""
+    return text_bytes(source + edge.label + target) + 3 + edge.attribute_bytes
+
+
+def input_bytes(graph: Graph) -> int:
+    """Return the graph's size as text: a line for each edge or lone node, plus attributes."""
+    sizes = np.array([text_bytes(label) + 1 for label in graph.labels], np.int64)
+    lines = np.diff(graph.offsets) + np.bincount(
+        np.array(graph.targets, np.int64), minlength=len(graph)
+    )
+    described = filter(None, graph.attributes + graph.edge_attributes)
+    return (
+        int(sizes @ np.maximum(lines, 1))
+        + text_bytes("".join(graph.edge_labels))
+        + len(graph.targets)
+        + sum(Symbol("", attributes).attribute_bytes for attributes in described)
+    )
