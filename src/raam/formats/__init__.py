@@ -1,38 +1,15 @@
-"""Reading and writing structures. Each format is a module with `parse` and `render`."""
+"""Reading and writing structures.
 
-import importlib
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+Each format is a module with `parse(text)`, which yields graphs, and `render(graphs)`, which
+returns text. `reading` and `writing` do the rest once for all of them. A module may also define:
 
-from raam.files import PathLike, replacing
-from raam.graph import Graph
+- `SUFFIX_OPTIONS`: keyword arguments of `render` for each file extension.
+- `ALWAYS_KEPT`: attributes that are part of the structure, which `keep` leaves alone.
+- `KNOWN_ATTRIBUTES`: names that `keep` accepts even if a file never uses them.
+"""
 
-_MODULES = {"python-functions": "python_functions"}
+from raam.formats.catalog import FORMATS, format_of
+from raam.formats.reading import loads, read
+from raam.formats.writing import dumps, write
 
-
-def _module(format: str) -> Any:
-    return importlib.import_module(f"raam.formats.{_MODULES.get(format, format)}")
-
-
-def loads(text: str, format: str) -> list[Graph]:
-    return list(_module(format).parse(text))
-
-
-def dumps(graphs: Iterable[Graph], format: str) -> str:
-    return _module(format).render(list(graphs))
-
-
-def read(
-    path: PathLike,
-    format: str | None = None,
-    *,
-    encoding: str = "utf-8-sig",
-    keep: Iterable[str] | None = None,
-) -> list[Graph]:
-    return loads(Path(path).read_text(encoding), format or "penn")
-
-
-def write(graphs: Iterable[Graph], path: PathLike, format: str | None = None) -> None:
-    with replacing(path) as stream:
-        stream.write(dumps(graphs, format or "penn").encode())
+__all__ = ["FORMATS", "dumps", "format_of", "loads", "read", "write"]

@@ -1,0 +1,85 @@
+"""Penn Treebank brackets: `(S (NP she) (VP runs))`. A list's first atom is its label."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from raam.errors import FormatError
+from raam.formats.syntax import quoted, require_tree, tree_from_preorder, unfold
+from raam.graph import Graph
+
+_TOKEN = re.compile(r"[()]|[^\s()]+", re.ASCII)  # a no-break space is part of a word
+_SEPARATOR = re.compile(r"[\s()]", re.ASCII)
+_BANNER = "*x*"  # starts each line of the copyright notice in the Penn Treebank's own files
+
+
+def parse(text: str) -> Iterator[Graph]:
+    """Yield each bracketed tree."""
+    labels: list[str] = []
+    depths: list[int] = []
+    depth, first_line, label_is_next = 0, 0, False
+    for number, line in enumerate(text.split("\n"), 1):
+        if not first_line and line.startswith(_BANNER):
+            continue
+        for token in _TOKEN.findall(line):
+            if token == "(":
+                if not depth:
+                    labels, depths, first_line = [], [], number
+                labels.append("")
+                depths.append(depth)
+                depth += 1
+            elif not depth:
+                raise outside_brackets(token, number)
+            elif token == ")":
+                depth -= 1
+                if not depth:
+                    yield tree_from_preorder(labels, depths, line=first_line)
+            elif label_is_next:
+                labels[-1] = token
+            else:
+                labels.append(token)
+                depths.append(depth)
+            label_is_next = token == "("
+    if depth:
+        raise never_closed(depth, first_line)
+
+
+def outside_brackets(token: str, line: int) -> FormatError:
+    """Return the error for text between two bracketed structures."""
+    if token in ")]}":
+        return FormatError(f"unbalanced brackets: this {token!r} closes nothing", line)
+    return FormatError(
+        f"stray text {quoted(token)} outside brackets; remove it, or check the brackets before it",
+        line,
+    )
+
+
+def never_closed(depth: int, line: int) -> FormatError:
+    """Return the error for a structure that is still open at the end of the text."""
+    return FormatError(f"unbalanced brackets: what starts here leaves {depth} open", line)
+
+
+def render(graphs: Sequence[Graph]) -> str:
+    """Return one tree a line."""
+    return "".join(_line(graph) for graph in graphs)
+
+
+def _line(graph: Graph) -> str:
+    require_tree(graph)
+    labels, offsets = graph.labels, graph.offsets
+    if _SEPARATOR.search("".join(labels)):
+        label = next(filter(_SEPARATOR.search, labels))
+        raise FormatError(
+            f"the label {quoted(label)} has a space or a round bracket; nodelink holds any label"
+        )
+
+    def expand(node: int) -> Iterator[int | str]:
+        yield "(" + labels[node]
+        for position, child in enumerate(graph.children(node)):
+            is_word = labels[child] and offsets[child] == offsets[child + 1]
+            if is_word and (position or labels[node]):  # or it would be taken for the label
+                yield " " + labels[child]
+            else:
+                yield from (" ", child)
+        yield ")"
+
+    return unfold(0, expand) + "\n"

@@ -1,0 +1,69 @@
+"""Small parts that the readers and writers of several formats share."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from raam.errors import FormatError
+from raam.graph import Graph
+
+Item = TypeVar("Item")
+_QUOTED_CHARACTERS = 60
+
+
+def quoted(value: object) -> str:
+    """Return a value as an error message shows it: short, and on one line."""
+    try:
+        text = repr(value)
+    except ValueError:  # Python refuses to print very long integers
+        return "a very long number"
+    return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "..."
+
+
+def require_tree(graph: Graph, *, edge_labels: bool = False) -> None:
+    """Refuse all but a tree without attributes and, unless they are allowed, edge labels."""
+    if graph.is_plain_tree:
+        return
+    if not graph.is_tree:
+        found = "shared nodes or cycles" if len(graph.roots) == 1 else f"{len(graph.roots)} roots"
+        found = found if graph.directed else "undirected edges"
+    elif names := [key for found in graph.attributes + graph.edge_attributes for key in found]:
+        found = f"attributes, such as {quoted(names[0])}"
+    elif edge_labels:
+        return
+    else:
+        found = f"edge labels, such as {quoted(max(graph.edge_labels))}"
+    raise FormatError(f"it has {found}, which this format cannot hold; nodelink holds any graph")
+
+
+def tree_from_preorder(labels: Sequence[str], depths: Sequence[int], **meta: Any) -> Graph:
+    """Return a plain tree from its nodes' labels and depths in the order of its text."""
+    degrees, latest = [0] * len(labels), [0] * (len(labels) + 1)
+    for node, depth in enumerate(depths):
+        latest[depth] = node
+        if depth:
+            degrees[latest[depth - 1]] += 1
+    order = sorted(range(len(labels)), key=depths.__getitem__)
+    return Graph.from_degrees([labels[n] for n in order], [degrees[n] for n in order], meta)
+
+
+def unfold(start: Item, expand: Callable[[Item], Iterable[Item | str]]) -> str:
+    """Return nested text without recursion. `expand` gives an item's text and inner items."""
+    pieces: list[str] = []
+    stack: list[Iterator[Item | str]] = [iter(expand(start))]
+    while stack:
+        for part in stack[-1]:
+            if not isinstance(part, str):
+                stack.append(iter(expand(part)))
+                break
+            pieces.append(part)
+        else:
+            stack.pop()
+    return "".join(pieces)
+
+
+def comment_lines(graph: Graph, marker: str) -> str:
+    """Return the comments in a graph's `meta`, each line behind `marker`."""
+    comments = graph.meta.get("comments", ())
+    text = comments if isinstance(comments, str) else "\n".join(map(str, comments))
+    lines = text.replace("\r", "\n").split("\n") if comments else ()
+    return "".join(f"{marker}{line}\n" for line in lines)

@@ -1,0 +1,127 @@
+"""From graphs to text and files. Nothing is written unless it reads back equal."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from raam.errors import FormatError, InputError
+from raam.files import PathLike, replacing
+from raam.formats.catalog import format_named, format_of, module_of, suffix_of
+from raam.formats.compression import compression_of
+from raam.formats.reading import parse_text
+from raam.formats.syntax import quoted
+from raam.graph import Graph
+
+
+def dumps(graphs: Graph | Iterable[Graph], format: str) -> str:
+    """Return one graph or many as text that `loads` reads back equal.
+
+    Raises:
+        FormatError: the format cannot hold one of them. The message says which, and why.
+    """
+    return _text_of(_listed(graphs), format_named(format), {})
+
+
+def write(graphs: Graph | Iterable[Graph], path: PathLike, format: str | None = None) -> None:
+    """Write one graph or many as UTF-8. An existing file is replaced only by a complete one.
+
+    Args:
+        graphs: what to write.
+        path: a file, compressed if it ends in `.gz`, `.bz2` or `.xz`; or `"-"` for standard output.
+        format: a name in `raam.formats.FORMATS`. By default the extension says.
+
+    Raises:
+        FormatError: the format cannot hold one of them. The message says which, and why.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError("write takes the graphs and then a path; for text, use dumps")
+    if os.fspath(path) != "-" and Path(path).is_dir():
+        raise InputError(f"{os.fspath(path) or '.'}: is a folder; name a file to write")
+    name = format_of(path, format)
+    options = getattr(module_of(name), "SUFFIX_OPTIONS", {}).get(suffix_of(path), {})
+    text = _text_of(_listed(graphs), name, options)
+    if os.fspath(path) == "-":
+        _print(text)
+        return
+    compression = compression_of(path)
+    with replacing(path) as stream:
+        stream.write(compression.compress(text.encode()) if compression else text.encode())
+
+
+def _print(text: str) -> None:
+    if hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale; a notebook takes only text
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+    else:
+        sys.stdout.write(text)
+    sys.stdout.flush()
+
+
+def _listed(graphs: Graph | Iterable[Graph]) -> list[Graph]:
+    items = list(graphs) if isinstance(graphs, Iterable) else [graphs]
+    for item in items:
+        if not isinstance(item, Graph):
+            raise InputError(f"only a raam.Graph can be written, not a {type(item).__name__}")
+    return items
+
+
+def _text_of(graphs: list[Graph], format: str, options: dict[str, Any]) -> str:
+    if not graphs:
+        return ""
+    try:
+        return _checked_text(graphs, format, options)
+    except FormatError as error:
+        subject, reason = f"these {len(graphs):,} structures together", error.reason
+    for number, graph in enumerate(graphs):  # is one of them at fault on its own?
+        try:
+            _checked_text([graph], format, options)
+        except FormatError as error:
+            subject = f"item {number}" + (f" ({graph.place})" if graph.place else "")
+            reason = error.reason
+            break
+    raise FormatError(f"cannot write {subject} as {format}: {reason}")
+
+
+def _checked_text(graphs: Sequence[Graph], format: str, options: dict[str, Any]) -> str:
+    try:
+        text: str = module_of(format).render(graphs, **options)
+        text.encode()
+    except RecursionError:
+        raise FormatError("it is nested too deeply") from None
+    except UnicodeEncodeError as error:
+        raise FormatError(f"UTF-8 has no character {error.object[error.start]!r}") from None
+    try:
+        copies = parse_text(text, format)
+    except FormatError as error:
+        raise FormatError(f"it would not read back: {error.reason}") from None
+    if len(copies) != len(graphs):
+        raise FormatError(f"{len(graphs):,} would read back as {len(copies):,} structures")
+    for graph, copy in zip(graphs, copies, strict=True):
+        if graph != copy:
+            raise FormatError(_first_difference(graph, copy))
+    return text
+
+
+def _first_difference(graph: Graph, copy: Graph) -> str:
+    for (what, written), (_, found) in zip_longest(_facts(graph), _facts(copy)):
+        if written != found:
+            return f"{what}, {quoted(written)}, would read back as {quoted(found)}"
+    return "it would read back changed"
+
+
+def _facts(graph: Graph) -> Iterator[tuple[str, Any]]:
+    """Yield all that equality compares, each count before the things that it counts."""
+    yield "its kind", "directed" if graph.directed else "undirected"
+    yield "its number of roots", len(graph.roots)
+    for node, (label, attributes) in enumerate(graph.nodes()):
+        name = f"node {node} ({quoted(label)})"
+        yield f"the label of node {node}", label
+        yield f"the attributes of {name}", attributes
+        yield f"the number of edges from {name}", len(graph.children(node))
+        for position, edge in enumerate(graph.edges(node)):
+            yield f"the label of edge {position} of {name}", edge.label
+            yield f"the attributes of edge {position} of {name}", edge.attributes
+            yield f"the target of edge {position} of {name}", edge.target
