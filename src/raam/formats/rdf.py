@@ -5,7 +5,6 @@ An IRI's label is the IRI, a literal's is its N-Triples spelling, a blank node's
 
 import re
 import sys
-from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ BLANK = "_:"
 _IRI = re.compile(r'[^\x00-\x20<>"{}|^`\\]*')
 _ABSOLUTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _LITERAL = re.compile(r'"(?:[^"\\\n\r]|\\.)*+"(?:@[A-Za-z0-9-]+|\^\^<[^<>]*>)?')
+_LANGUAGE = re.compile(r"""["'](@[A-Za-z0-9-]++)(?=\s*+[.,;\])])""")
 _REFINEMENTS = 8
 # The parser insists on a base IRI. This one can be taken off again, so relative IRIs stay relative.
 _FOLDERS = 16
@@ -33,9 +33,7 @@ def read_rdf(text: str, syntax: str) -> Graph:
     format = getattr(ox.RdfFormat, syntax)
     number: dict[Any, int] = {}
     try:
-        # Only the strict pass validates; only the lenient one keeps the case of language tags.
-        deque(ox.parse(text, format, base_iri=_BASE), maxlen=0)
-        parser = ox.parse(text, format, base_iri=_BASE, lenient=True)
+        parser = ox.parse(text, format, base_iri=_BASE)
         triples = {
             (
                 number.setdefault(quad.subject, len(number)),
@@ -47,6 +45,10 @@ def read_rdf(text: str, syntax: str) -> Graph:
     except SyntaxError as error:
         reason = re.sub(r"^Parser error[^:]*: ", "", error.msg)
         raise FormatError(" ".join(reason.split()), error.lineno) from None
+    except UnicodeEncodeError:
+        raise FormatError("RDF cannot hold half a surrogate pair") from None
+    # The parser puts language tags in lower case.
+    tags = {tag.lower(): tag for tag in sorted(set(_LANGUAGE.findall(text)), reverse=True)}
     labels, names = [], []
     for term in number:
         if isinstance(term, ox.Triple):
@@ -54,7 +56,8 @@ def read_rdf(text: str, syntax: str) -> Graph:
         blank = isinstance(term, ox.BlankNode)
         if isinstance(term, ox.Literal):
             value, _, suffix = str(term).rpartition('"')
-            labels.append(f'{value}"{suffix[:3]}{_as_written(suffix[3:])}')
+            suffix = tags.get(suffix) or suffix[:3] + _as_written(suffix[3:])
+            labels.append(f'{value}"{suffix}')
         else:
             labels.append(BLANK if blank else _as_written(term.value))
         # The parser makes up long random names for `[]`.

@@ -1,0 +1,147 @@
+"""Infix: a formula a line, such as `sin(x) + 2.50 * y ^ 2`. Nothing is evaluated or simplified."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from raam.errors import FormatError
+from raam.graph import Graph
+
+_COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(1, 7)
+_BINARY = {
+    **dict.fromkeys(["=", "==", "!=", "<", "<=", ">", ">="], _COMPARISON),
+    **dict.fromkeys("+-", _SUM),
+    **dict.fromkeys("*/%", _PRODUCT),
+    "^": _POWER,
+}
+_SYNONYMS = {"**": "^", "−": "-", "×": "*", "·": "*", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!="}
+_NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_TOKEN = re.compile(
+    rf"(?P<number>{_NUMBER})"
+    r"|(?P<name>[^\s+\-*/%^=!<>(),−×·÷≤≥≠]+)(?P<call>\s*+\((?P<empty>\s*+\))?)?"
+    r"|\*\*|[=!<>]=|\S"
+)
+
+
+def parse(text: str) -> Iterator[Graph]:
+    """Yield a tree for each line that holds more than a `#` comment."""
+    for line, source in enumerate(text.split("\n"), 1):
+        formula, _, comment = source.partition("#")
+        if formula.strip():
+            meta = {"comments": (comment.strip(),)} if comment.strip() else {}
+            yield _Formula(line).read(formula).with_meta(line=line, **meta)
+
+
+class _Formula:
+    """The shunting-yard algorithm, building a tree."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.labels: list[str] = []
+        self.edges: list[tuple[int, int]] = []
+        self.operands: list[int] = []
+        # Each is (label, precedence, operands before its first); a parenthesis has precedence 0.
+        self.waiting: list[tuple[str, int, int]] = []
+
+    def read(self, formula: str) -> Graph:
+        complete = False
+        for token in _TOKEN.finditer(formula):
+            complete = self._operator(token) if complete else self._operand(token)
+        if not complete:
+            raise FormatError("the formula ends where a number or a name must follow", self.line)
+        self._reduce(_COMPARISON)
+        if self.waiting:
+            raise FormatError("a ( is not closed", self.line)
+        return Graph(self.labels, self.edges, roots=self.operands)
+
+    def _operand(self, token: re.Match[str]) -> bool:
+        name, text = token["name"], _SYNONYMS.get(token[0], token[0])
+        here = len(self.operands)
+        if name and not name.isidentifier():
+            raise self._error(token, "is not a name or a number")
+        if token["number"] or token["empty"] or (name and not token["call"]):
+            self._node(name + "()" if token["empty"] else text, here)
+            return True
+        if name or text == "(":
+            self.waiting.append((name or "", 0, here))
+        elif text in ("+", "-"):
+            self.waiting.append((text, _SIGN, here))
+        else:
+            raise self._error(token, "stands where a number, a name or ( must be")
+        return False
+
+    def _operator(self, token: re.Match[str]) -> bool:
+        text = _SYNONYMS.get(token[0], token[0])
+        if precedence := _BINARY.get(text):
+            self._reduce(precedence + (precedence in (_POWER, _COMPARISON)))
+            if precedence == _COMPARISON and self.waiting and self.waiting[-1][1] == _COMPARISON:
+                raise self._error(token, "continues a comparison; add parentheses")
+            self.waiting.append((text, precedence, len(self.operands) - 1))
+            return False
+        if text not in (",", ")"):
+            raise self._error(token, "stands where an operator must be; write products with *")
+        self._reduce(_COMPARISON)
+        if text == ",":
+            if not (self.waiting and self.waiting[-1][0]):
+                raise self._error(token, "is outside a function's arguments; decimals use a point")
+            return False
+        if not self.waiting:
+            raise self._error(token, "closes nothing")
+        function, _, first = self.waiting.pop()
+        if function:
+            self._node(function, first)
+        return True
+
+    def _reduce(self, weakest: int) -> None:
+        while self.waiting and self.waiting[-1][1] >= weakest:
+            label, _, first = self.waiting.pop()
+            self._node(label, first)
+
+    def _node(self, label: str, first: int) -> None:
+        node = len(self.labels)
+        self.labels.append(label)
+        self.edges += [(node, child) for child in self.operands[first:]]
+        self.operands[first:] = [node]
+
+    def _error(self, token: re.Match[str], reason: str) -> FormatError:
+        return FormatError(f"{token[0][:40]!r} at column {token.start() + 1} {reason}", self.line)
+
+
+def render(graphs: Sequence[Graph]) -> str:
+    """Return one formula a line, with only the parentheses that it needs."""
+    return "".join(_spell(graph) + "\n" for graph in graphs)
+
+
+def _spell(graph: Graph) -> str:
+    if not graph.is_plain_tree:
+        raise FormatError("infix holds only trees without edge labels or attributes")
+    parts: list[str] = []
+    pending: list[str | tuple[int, int]] = [(0, 0)]  # text, or a node and the precedence it needs
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            parts.append(item)
+            continue
+        node, needed = item
+        precedence, pieces = _layout(graph.labels[node], graph.children(node))
+        pending += reversed(pieces if precedence >= needed else ["(", *pieces, ")"])
+    return "".join(parts)
+
+
+def _layout(label: str, children: Sequence[int]) -> tuple[int, list[str | tuple[int, int]]]:
+    if len(children) == 2 and (precedence := _BINARY.get(label)):
+        left = precedence + (precedence in (_POWER, _COMPARISON))
+        right = _SIGN if precedence == _POWER else precedence + 1
+        return precedence, [(children[0], left), f" {label} ", (children[1], right)]
+    if len(children) == 1 and label in ("+", "-"):
+        return _SIGN, [label, (children[0], _SIGN)]
+    if children and label.isidentifier():
+        arguments: list[str | tuple[int, int]] = []
+        for child in children:
+            arguments += ", ", (child, 0)
+        return _ATOM, [label + "(", *arguments[1:], ")"]
+    if not children and (label.removesuffix("()").isidentifier() or re.fullmatch(_NUMBER, label)):
+        return _ATOM, [label]
+    raise FormatError(
+        f"infix cannot hold {label!r} with {len(children)} operands: it is no name, unsigned "
+        "number, or operator of that many"
+    )
