@@ -142,6 +142,36 @@ class Graph:
 
         return to_networkx(self)
 
+    def to_nltk(self) -> Any:
+        """Return an `nltk.Tree`."""
+        from raam.integrations.nltk import to_nltk
+
+        return to_nltk(self)
+
+    def to_penman(self) -> Any:
+        """Return a `penman.Graph`."""
+        from raam.integrations.penman import to_penman
+
+        return to_penman(self)
+
+    def to_ast(self) -> Any:
+        """Return an `ast` node; an expression comes as an `ast.Expr` statement."""
+        from raam.integrations.ast import to_ast
+
+        return to_ast(self)
+
+    def to_sympy(self) -> Any:
+        """Return a SymPy expression, unsimplified. No text is evaluated."""
+        from raam.integrations.sympy import to_sympy
+
+        return to_sympy(self)
+
+    def to_tuple(self) -> tuple[Any, ...]:
+        """Return nested tuples, `(label, child, ...)`."""
+        from raam.integrations.tuples import to_tuple
+
+        return to_tuple(self)
+
     @property
     def meta(self) -> Mapping[str, Any]:
         """What the file carried beside the structure; not compared and not encoded."""
