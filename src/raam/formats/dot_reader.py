@@ -25,7 +25,8 @@ _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = re.compile(
     rf"""
     (?P<skip> \s+ | //[^\n]* | \#[^\n]* | /\*.*?\*/ )
-  | (?P<mark> -> | -- | [{{}}\[\]=;,:] | (?i:strict|graph|digraph|subgraph|node|edge)(?![\w\x80-\U0010ffff]) )
+  | (?P<mark> -> | -- | [{{}}\[\]=;,:]
+           | (?i:strict|graph|digraph|subgraph|node|edge)(?![\w\x80-\U0010ffff]) )
   | (?P<string> {_QUOTED} (?: \s*+\+\s*+ {_QUOTED} )*+ )
   | (?P<word> [A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]* | -?(?:\.\d+|\d+\.?\d*) )
   | (?P<html> < )
@@ -35,7 +36,8 @@ _TOKEN = re.compile(
 _ANGLE = re.compile("[<>]")
 _CONTINUES_STATEMENT = ("->", "--", "=", ":", ",", "subgraph")
 _STARTS_STATEMENT = ("id", "{", "subgraph")
-_NODE, _EDGE, _GRAPH = 1, 2, 0  # Graphviz's numbers for them
+_GRAPH, _NODE, _EDGE = range(3)  # Graphviz's numbers for them
+_PORTS = ("tailport", "headport")
 _ONE_AT_A_TIME = threading.Lock()  # Graphviz's parser has global state
 
 
@@ -220,12 +222,14 @@ class _Reading:
         symbols = self._each(
             lambda: api.agnxtattr(graph, kind, None), lambda s: api.agnxtattr(graph, kind, s)
         )
-        return [(api.agattrname(symbol).decode(), symbol) for symbol in symbols]
+        named = [(api.agattrname(symbol).decode(), symbol) for symbol in symbols]
+        # Drawing anything in this process leaves defaults that Graphviz adds to every graph.
+        return [entry for entry in named if entry[0] in self.ids or entry[0] in _PORTS]
 
     def _values(self, item: Any, symbols: list[tuple[str, Any]]) -> Values:
         values = {}
         for name, symbol in symbols:
-            if name != "position" and (value := self.api.agxget(item, symbol).decode()):
+            if value := self.api.agxget(item, symbol).decode():
                 parts = [self.ids[part] for part in value.split(":")]  # a port may have two
                 id = Id(":".join(part.text for part in parts), parts[0].is_html)
                 values[self.ids[name].text if name in self.ids else name] = id

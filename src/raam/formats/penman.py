@@ -7,6 +7,7 @@ point as they are written, so `:ARG0-of` is not inverted. Variables are in `meta
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import penman
@@ -134,8 +135,8 @@ def _text(graph: Graph) -> str:
         [] if "concept" in attributes else [("/", _aligned(label, attributes))]
         for label, attributes in graph.nodes()
     ]
-    defined = {0}
-    for source, target, label, attributes in graph.edges():
+    order, defined = [0], {0}  # each node is defined where it is nearest to the top
+    for source, target, label, attributes in chain.from_iterable(map(graph.edges, order)):
         value: Any
         if target not in variables:
             value = _aligned(graph.labels[target], graph.attributes[target])
@@ -144,6 +145,7 @@ def _text(graph: Graph) -> str:
         else:
             value = (variables[target], branches[target])
             defined.add(target)
+            order.append(target)
         branches[source].append((_aligned(":" + label, attributes), value))
     return penman.format(penman.Tree((variables[0], branches[0])), indent=4)
 

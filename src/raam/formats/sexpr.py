@@ -11,11 +11,11 @@ from raam.formats.penn import never_closed, outside_brackets
 from raam.formats.syntax import comment_lines, quoted, require_tree, tree_from_preorder, unfold
 from raam.graph import Graph
 
-_OPEN = r"(?:['`,@]|\#(?:u8)?){0,8}[(\[{]"
+_OPEN = r"(?:['`,@]|\#;|\#\w{0,8}+){0,8}[(\[{]"
 _ATOM = r"""
     (?:\#[a-z]{0,2})? " (?:[^"\\]|\\.)*+ "
   | \| [^|\s()] [^|\n()]{0,1000}+ \|          # a quoted symbol, but not the operator |
-  | (?: \#\\\S | [^\s()\[\]{}";] )++          # a character such as #\( is no bracket
+  | (?: \#\\\S | \#; | [^\s()\[\]{}";] )++          # a character such as #\( is no bracket
 """
 _FLAGS = re.VERBOSE | re.ASCII | re.DOTALL
 _TOKEN = re.compile(

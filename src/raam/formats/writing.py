@@ -93,6 +93,8 @@ def _checked_text(graphs: Sequence[Graph], format: str, options: dict[str, Any])
         raise FormatError("it is nested too deeply") from None
     except UnicodeEncodeError as error:
         raise FormatError(f"UTF-8 has no character {error.object[error.start]!r}") from None
+    except ValueError as error:  # ours, or Python's refusal to print a very long integer
+        raise FormatError(getattr(error, "reason", str(error))) from None
     try:
         copies = parse_text(text, format)
     except FormatError as error:
