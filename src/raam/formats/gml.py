@@ -8,13 +8,13 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from html.entities import name2codepoint
 from typing import Any, NamedTuple
 
 from raam.attributes import Value
 from raam.errors import FormatError
-from raam.formats.network import Network, node_attributes, node_ids, shield
+from raam.formats.network import Network, graph_attributes, node_attributes, node_ids, shield
+from raam.formats.syntax import quoted
 from raam.graph import Graph
 
 MAX_NESTING = 64
@@ -55,7 +55,7 @@ def _entries(text: str) -> list[_Entry]:
         if token.startswith("#"):
             continue
         if key:
-            value = [] if token == "[" else _scalar(key, token, line)
+            value: Any = [] if token == "[" else _scalar(key, token, line)
             if token.endswith('\\"') and text[match.end() : match.end() + 1].strip() not in "]":
                 raise FormatError('GML has no \\" escape; write a quote as &quot;', line)
             stack[-1].append(_Entry(key, value, line))
@@ -150,11 +150,10 @@ def _lines(graph: Graph) -> Iterator[str]:
     pairs = Counter(edge[:2] if graph.directed else frozenset(edge[:2]) for edge in graph.edges())
     if len(pairs) < len(graph.targets):
         yield "  multigraph 1"  # NetworkX asks for it
-    own = graph.meta.get("attributes", {})
-    own = {key: own[key] for key in own if re.split("[.#]", key)[0] not in _STRUCTURE}
-    with suppress(FormatError):  # `meta` is written where it fits
-        if text := _spell(own):
-            yield " " + text
+    own = graph_attributes(graph)
+    free = [name for name in own if re.split("[.#]", name)[0] not in _STRUCTURE]
+    if text := _spell({name: own[name] for name in free if _fits(name, own[name])}):
+        yield " " + text  # `meta` is written where it fits
     for node, attributes in enumerate(node_attributes(graph, ("id", "label"))):
         values = {"id": ids[node], "label": graph.labels[node]}
         yield f"  node [{_spell({**values, **attributes})} ]"
@@ -167,13 +166,17 @@ def _lines(graph: Graph) -> Iterator[str]:
     yield "]"
 
 
+def _fits(name: str, value: Value) -> bool:
+    return not isinstance(value, bool) and all(map(_STEP.fullmatch, name.split(".")))
+
+
 def _spell(values: Mapping[str, Value]) -> str:
     """Invert `_flatten`."""
     entries = []
     for name, value in values.items():
         steps = [_STEP.fullmatch(step) for step in name.split(".")]
-        if not all(steps) or isinstance(value, bool):
-            raise FormatError(f"gml cannot hold the attribute {name}={value!r}; nodelink can")
+        if not _fits(name, value):
+            raise FormatError(f"gml cannot hold the attribute {name}={quoted(value)}; nodelink can")
         entries.append(([(step[1], int(step[2] or 1)) for step in steps if step], value))
     rank = {key: i for i, key in enumerate(dict.fromkeys(path[0][0] for path, _ in entries))}
     entries.sort(key=lambda entry: (rank[entry[0][0][0]], entry[0]))

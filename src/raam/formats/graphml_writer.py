@@ -9,7 +9,7 @@ from typing import Any
 from raam.attributes import Value
 from raam.errors import FormatError
 from raam.formats.markup import DECLARATION, Element, read_document, spell_elements
-from raam.formats.network import node_attributes, node_ids, shield
+from raam.formats.network import graph_attributes, node_attributes, node_ids, shield
 from raam.graph import Graph
 
 EXTRA, FRAGMENT, PORT, YFILES = "graphml.", ".xml", "port.", "yfiles."
@@ -37,7 +37,7 @@ class _Writer:
         ids = node_ids(graph, _token, lambda node: f"n{node}")
         given = {"id": name} if (name := _token(graph.meta.get("name", ""))) else {}
         given["edgedefault"] = "directed" if graph.directed else "undirected"
-        top = Element("graph", given, 0, [*self.data("graph", graph.meta.get("attributes", {}))])
+        top = Element("graph", given, 0, [*self.data("graph", graph_attributes(graph))])
         for node, values in enumerate(node_attributes(graph, ("label",))):
             label = graph.labels[node]
             top.children.append(self._item("node", {"id": ids[node]}, label, ids[node], values))

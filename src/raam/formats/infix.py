@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from raam.errors import FormatError
+from raam.formats.syntax import comment_lines, quoted, require_tree, unfold
 from raam.graph import Graph
 
 _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(1, 7)
@@ -21,14 +22,18 @@ _TOKEN = re.compile(
     r"|\*\*|[=!<>]=|\S"
 )
 
+_Operand = tuple[int, int]  # a node, and the precedence below which it needs parentheses
+
 
 def parse(text: str) -> Iterator[Graph]:
     """Yield a tree for each line that holds more than a `#` comment."""
+    comments: list[str] = []
     for line, source in enumerate(text.split("\n"), 1):
         formula, _, comment = source.partition("#")
+        comments += filter(None, [comment.strip()])
         if formula.strip():
-            meta = {"comments": (comment.strip(),)} if comment.strip() else {}
-            yield _Formula(line).read(formula).with_meta(line=line, **meta)
+            yield _Formula(line).read(formula).with_meta(line=line, comments=tuple(comments))
+            comments = []
 
 
 class _Formula:
@@ -108,26 +113,21 @@ class _Formula:
 
 def render(graphs: Sequence[Graph]) -> str:
     """Return one formula a line, with only the parentheses that it needs."""
-    return "".join(_spell(graph) + "\n" for graph in graphs)
+    return "".join(comment_lines(graph, "# ") + _spell(graph) + "\n" for graph in graphs)
 
 
 def _spell(graph: Graph) -> str:
-    if not graph.is_plain_tree:
-        raise FormatError("infix holds only trees without edge labels or attributes")
-    parts: list[str] = []
-    pending: list[str | tuple[int, int]] = [(0, 0)]  # text, or a node and the precedence it needs
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            parts.append(item)
-            continue
+    require_tree(graph)
+
+    def expand(item: _Operand) -> list[str | _Operand]:
         node, needed = item
         precedence, pieces = _layout(graph.labels[node], graph.children(node))
-        pending += reversed(pieces if precedence >= needed else ["(", *pieces, ")"])
-    return "".join(parts)
+        return pieces if precedence >= needed else ["(", *pieces, ")"]
+
+    return unfold((0, 0), expand)
 
 
-def _layout(label: str, children: Sequence[int]) -> tuple[int, list[str | tuple[int, int]]]:
+def _layout(label: str, children: Sequence[int]) -> tuple[int, list[str | _Operand]]:
     if len(children) == 2 and (precedence := _BINARY.get(label)):
         left = precedence + (precedence in (_POWER, _COMPARISON))
         right = _SIGN if precedence == _POWER else precedence + 1
@@ -135,13 +135,13 @@ def _layout(label: str, children: Sequence[int]) -> tuple[int, list[str | tuple[
     if len(children) == 1 and label in ("+", "-"):
         return _SIGN, [label, (children[0], _SIGN)]
     if children and label.isidentifier():
-        arguments: list[str | tuple[int, int]] = []
+        arguments: list[str | _Operand] = []
         for child in children:
             arguments += ", ", (child, 0)
         return _ATOM, [label + "(", *arguments[1:], ")"]
     if not children and (label.removesuffix("()").isidentifier() or re.fullmatch(_NUMBER, label)):
         return _ATOM, [label]
     raise FormatError(
-        f"infix cannot hold {label!r} with {len(children)} operands: it is no name, unsigned "
+        f"infix cannot hold {quoted(label)} with {len(children)} operands: it is no name, unsigned "
         "number, or operator of that many"
     )

@@ -6,10 +6,12 @@ This uses expat directly: ElementTree renames prefixes and drops comments.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 from xml.parsers import expat
 
 from raam.errors import FormatError
+from raam.formats.syntax import unfold
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 SPACE = " \t\r\n"
@@ -141,46 +143,42 @@ def _drop_indentation(document: Element) -> None:
             pending += elements
 
 
-def escape(text: str, table: Mapping[int, str] = _IN_TEXT) -> str:
+def _escape(text: str, table: Mapping[int, str] = _IN_TEXT) -> str:
     """Return text as it stands between tags."""
     if match := _FORBIDDEN.search(text):
         raise FormatError(f"XML cannot hold the character {match[0]!r} in {text[:40]!r}")
     return text.translate(table)
 
 
-def start_tag(name: str, attributes: Mapping[str, str]) -> str:
+def _start_tag(name: str, attributes: Mapping[str, str]) -> str:
     """Return a start tag without its closing bracket."""
-    return f"<{name}" + "".join(f' {k}="{escape(v, _IN_VALUE)}"' for k, v in attributes.items())
+    return f"<{name}" + "".join(f' {k}="{_escape(v, _IN_VALUE)}"' for k, v in attributes.items())
 
 
 def spell_elements(children: list[Element | str], indent: bool = False) -> str:
     """Return XML for `children`; with `indent`, a line an element wherever that adds no text."""
-    parts: list[str] = []
-    pending: list[Any] = [_item(child, 0 if indent else None) for child in reversed(children)]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            parts.append(item)
-            continue
-        element, depth = item
-        parts.append(start_tag(element.name, element.attributes))
-        if not element.children and not element.asides:
-            parts.append("/>")
-            continue
-        preserved = element.attributes.get("xml:space") == "preserve"
-        if depth is None or preserved or element.text or not element.children:
-            depth, inner, outer = None, "", ""
-        else:
-            outer = "\n" + "  " * min(depth, 40)  # capped, or deep trees would grow quadratically
-            depth, inner = depth + 1, outer + "  "
-        content = [(at, 0, markup) for at, markup in element.asides]
-        content += [(at, 1, _item(child, depth)) for at, child in enumerate(element.children)]
-        pending.append(f"{outer}</{element.name}>")
-        for *_, piece in reversed(sorted(content, key=lambda entry: entry[:2])):  # noqa: C413
-            pending += piece, inner
-        parts.append(">")
-    return "".join(parts)
+    return "".join(
+        _escape(child)
+        if isinstance(child, str)
+        else unfold((child, 0 if indent else None), _expand)
+        for child in children
+    )
 
 
-def _item(child: Element | str, depth: int | None) -> Any:
-    return escape(child) if isinstance(child, str) else (child, depth)
+def _expand(item: tuple[Element, int | None]) -> Iterator[Any]:
+    element, depth = item
+    yield _start_tag(element.name, element.attributes)
+    if not element.children and not element.asides:
+        yield "/>"
+        return
+    preserved = element.attributes.get("xml:space") == "preserve"
+    if depth is None or preserved or element.text or not element.children:
+        depth, inner, outer = None, "", ""
+    else:
+        outer = "\n" + "  " * min(depth, 40)  # capped, or deep trees would grow quadratically
+        depth, inner = depth + 1, outer + "  "
+    children = [_escape(c) if isinstance(c, str) else (c, depth) for c in element.children]
+    yield ">"
+    for _, piece in sorted([*element.asides, *enumerate(children)], key=itemgetter(0)):
+        yield from (inner, piece)
+    yield f"{outer}</{element.name}>"

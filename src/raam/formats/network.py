@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
+from raam.attributes import Value
 from raam.errors import FormatError
 from raam.graph import Graph
 
@@ -95,6 +96,14 @@ def node_attributes(graph: Graph, reserved: tuple[str, ...]) -> Iterator[dict[st
     for node, attributes in enumerate(graph.attributes):
         rank = {_ROOT: node} if marked and node < len(graph.roots) else {}
         yield rank | shield(attributes, (*reserved, _ROOT))
+
+
+def graph_attributes(graph: Graph) -> dict[str, Any]:
+    """Return the graph's own attributes, from `meta`; what is not a plain value becomes text."""
+    return {
+        str(key): value if isinstance(value, Value) else str(value)
+        for key, value in (graph.meta.get("attributes") or {}).items()
+    }
 
 
 def shield(attributes: Mapping[str, Any], reserved: tuple[str, ...]) -> dict[str, Any]:

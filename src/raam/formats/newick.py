@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from raam.errors import FormatError
+from raam.formats.syntax import comment_lines, quoted, require_tree, unfold
 from raam.graph import Graph
 
 # An apostrophe inside a word is part of it, as in PHYLIP's description of the format.
@@ -13,7 +14,7 @@ _TOKEN = r"\s*+(?:(?P<quoted>'(?:[^']++|'')*+')|(?P<word>[^\s'{0}][^\s{0}]*)|(?P
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _BRACKET = re.compile(r"[][]")
 _PLAIN_LABEL = re.compile(r"[^\s\ufeff()\[\]{}/\\,;:=*'\"`+<>#-]*")  # plain in NEXUS as well
-_COMMENTS = ("tree_comment", "comment", "branch_comment")
+KNOWN_ATTRIBUTES = ("length", "tree_comment", "comment", "branch_comment")
 
 
 class Token(NamedTuple):
@@ -140,26 +141,26 @@ def quote(label: str) -> str:
 
 def spell_tree(graph: Graph, format: str) -> str:
     """Return one tree with its semicolon."""
-    if not graph.is_tree:
-        raise FormatError(f"{format} holds only directed trees, with one root and no shared node")
-    if any(graph.edge_labels) or any(graph.edge_attributes):
-        raise FormatError(f"{format} cannot hold labels or attributes on edges")
-    remarks = [f"[{text}]" for text in map(str, graph.meta.get("comments", ()))]
+    require_attributed_tree(graph, format)
+
+    def expand(node: int) -> Iterator[int | str]:
+        for position, child in enumerate(children := graph.children(node)):
+            yield from ("," if position else "(", child)
+        yield ")" * bool(children) + _spell_node(graph, node, format)
+
+    remarks = [f"[{line}]" for line in comment_lines(graph, "").splitlines()]
     parts = [text for text in remarks if _is_comments(text) and "[&" not in text]
-    parts.append(str(graph.attributes[0].get("tree_comment", "")))
-    pending: list[int | str] = [0]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            parts.append(item)
-            continue
-        pending.append(_spell_node(graph, item, format))
-        if children := graph.children(item):
-            pending.append(")")
-            for child in reversed(children):
-                pending += child, ","
-            pending[-1] = "("
-    return "".join(parts) + ";"
+    return "".join(
+        [*parts, str(graph.attributes[0].get("tree_comment", "")), unfold(0, expand), ";"]
+    )
+
+
+def require_attributed_tree(graph: Graph, format: str) -> None:
+    """Refuse all but a tree whose edges carry nothing; its nodes may have attributes."""
+    if not graph.is_tree:
+        require_tree(graph)
+    if any(graph.edge_labels) or any(graph.edge_attributes):
+        raise FormatError(f"{format} cannot hold labels or attributes on edges; nodelink can")
 
 
 def _spell_node(graph: Graph, node: int, format: str) -> str:
@@ -168,9 +169,9 @@ def _spell_node(graph: Graph, node: int, format: str) -> str:
         if key == "length":
             fits = type(value) in (int, float) and bool(_NUMBER.fullmatch(repr(value)))
         else:
-            fits = key in _COMMENTS and isinstance(value, str) and _is_comments(value)
+            fits = key in KNOWN_ATTRIBUTES and isinstance(value, str) and _is_comments(value)
         if not fits:
-            raise FormatError(f"{format} cannot hold the attribute {key}={value!r}")
+            raise FormatError(f"{format} cannot hold the attribute {key}={quoted(value)}")
     if not text and len(graph) == 1:
         text = "''"
     text += str(attributes.get("comment", ""))

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from raam.errors import FormatError
-from raam.formats.newick import Token, quote, spell_tree, statements, tree_of
+from raam.formats.newick import KNOWN_ATTRIBUTES, Token, quote, spell_tree, statements, tree_of
 from raam.graph import Graph
+
+__all__ = ["KNOWN_ATTRIBUTES", "parse", "render"]
 
 _START = re.compile(r"\s*#nexus", re.IGNORECASE)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from raam.errors import FormatError
 from raam.formats.facts import first_repeat
-from raam.formats.network import Network, node_attributes, node_ids, shield
+from raam.formats.network import Network, graph_attributes, node_attributes, node_ids, shield
 from raam.graph import Graph
 
 _NESTED = ".json"
@@ -93,8 +93,8 @@ def _nodes(nodes: list[Any] | dict[str, Any]) -> list[tuple[Any, dict[str, Any]]
     return list(enumerate(nodes))
 
 
-def _text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+def _text(value: Any, sort_keys: bool = False) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=sort_keys)
 
 
 def _id(value: Any) -> Any:
@@ -107,7 +107,7 @@ def _attributes(values: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, list | dict):
             if key + _NESTED in values:
                 raise FormatError(f"the keys {key!r} and {key + _NESTED!r} cannot both be kept")
-            key, value = key + _NESTED, _text(value)
+            key, value = key + _NESTED, _text(value, sort_keys=True)
         flat[key] = value
     return flat
 
@@ -129,7 +129,7 @@ def _spell(graph: Graph) -> str:
         labelled = {"label": label} if label or "relation" in own else {}
         values = _nested(shield(own, ("source", "target", "label")))
         edges.append({"source": ids[source], "target": ids[target], **labelled, **values})
-    own_values = _nested(graph.meta.get("attributes", {}))
+    own_values = _nested(graph_attributes(graph))
     head = _text({"directed": graph.directed, "multigraph": True, "graph": own_values})[:-1]
     node_lines, edge_lines = (",\n".join(map(_text, items)) for items in (nodes, edges))
     return f'{head},\n"nodes":[\n{node_lines}\n],\n"edges":[\n{edge_lines}\n]}}'
@@ -149,7 +149,7 @@ def _nested(attributes: Mapping[str, Any]) -> dict[str, Any]:
         )
         if free and isinstance(value, str) and value.startswith(("[", "{")):
             with suppress(ValueError, RecursionError):
-                if _text(nested := json.loads(value)) == value:
+                if _text(nested := json.loads(value), sort_keys=True) == value:
                     key, value = name, nested
         values[key] = value
     return values

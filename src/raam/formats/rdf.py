@@ -10,6 +10,7 @@ from typing import Any
 
 from raam.errors import FormatError
 from raam.formats.facts import first_repeat, only_graph
+from raam.formats.syntax import quoted
 from raam.graph import Graph
 
 BLANK = "_:"
@@ -33,7 +34,7 @@ def read_rdf(text: str, syntax: str) -> Graph:
     format = getattr(ox.RdfFormat, syntax)
     number: dict[Any, int] = {}
     try:
-        parser = ox.parse(text, format, base_iri=_BASE)
+        parser = ox.parse(text.encode(), format, base_iri=_BASE)
         triples = {
             (
                 number.setdefault(quad.subject, len(number)),
@@ -132,7 +133,9 @@ def spelled_triples(
     def iri(label: str) -> str:
         if not _IRI.fullmatch(label) or not (relative or _ABSOLUTE.match(label)):
             kind = "an IRI" if relative else "an absolute IRI"
-            raise FormatError(f"{format} cannot hold the label {label!r}, which is not {kind}")
+            raise FormatError(
+                f"{format} cannot hold the label {quoted(label)}, which is not {kind}"
+            )
         return f"<{label}>"
 
     blanks = _blank_names(graph)

@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from raam.errors import FormatError
 from raam.formats.facts import first_repeat, graph_of, only_graph
+from raam.formats.syntax import quoted
 from raam.formats.table import SEPARATORS, Row, read_rows, write_rows
 from raam.graph import Graph
 
@@ -19,9 +20,9 @@ _RELATION_NAMES = "relation|relationship|predicate|rel|pred"
 _COLUMN_NAMES = [
     re.compile(f"(?:{names})(?:id|name|label|entity|node|type)?")
     for names in (
-        "head|subject|source|from|subj|src|start|entity1|node1|e1|h|s",
-        f"{_RELATION_NAMES}|edge|property|label|type|link|interaction|r|p",
-        "tail|object|target|to|obj|dst|destination|end|entity2|node2|e2|t|o",
+        "head|subject|source|from|subj|src|start|entity|entity1|node1|e1|h|s",
+        f"{_RELATION_NAMES}|edge|property|attribute|label|type|link|interaction|r|p",
+        "tail|object|target|to|obj|dst|destination|end|value|entity2|node2|e2|t|o",
     )
 ]
 _SAMPLE_ROWS = 200
@@ -69,7 +70,7 @@ def render(graphs: Sequence[Graph], separator: str = "\t") -> str:
     kept = set(filter(None, graph.edge_attributes))
     for name, value in (item for attributes in kept for item in attributes.items()):
         if not (name and value and isinstance(value, str)):
-            raise FormatError(f"triples hold only text, not the attribute {name}={value!r}")
+            raise FormatError(f"triples hold only text, not the attribute {name}={quoted(value)}")
     columns = sorted({name for attributes in kept for name in attributes})
     facts = sorted(
         (labels[source], relation, labels[target], *[str(extra.get(c, "")) for c in columns])
@@ -78,7 +79,8 @@ def render(graphs: Sequence[Graph], separator: str = "\t") -> str:
     if fact := first_repeat(facts):
         raise FormatError(f"triples cannot hold the same edge twice: {fact}")
     names = {label for label in {*labels, *graph.edge_labels} if _role(label) is not None}
-    if separator != "\t" or columns or names & set(facts[0]) or any(map(names.issuperset, facts)):
+    doubtful = not _is_full(list(facts[0])) or _has_column_names(facts[0])
+    if separator != "\t" or columns or doubtful or any(map(names.issuperset, facts)):
         header = _HEADERS[any(fact[:3] == _HEADERS[0] for fact in facts)]
         facts.insert(0, (*header, *columns))
     return write_rows(facts, separator)
@@ -108,7 +110,8 @@ def _separator(text: str) -> str:
 
 
 def _is_full(cells: list[str]) -> bool:
-    return len(cells) >= 3
+    """Whether the row can start the table: it is a header, or a fact that is no remark."""
+    return len(cells) >= 3 and (not cells[0].startswith("# ") or bool(_column_order(cells)))
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -211,11 +214,17 @@ def _check_header(header: Row, order: list[int], facts: set[Fact], relations: se
         )
 
 
+def _has_column_names(cells: Sequence[str]) -> bool:
+    if all(re.fullmatch(r"(col|column|field|v|x)[0-3]", _plain_name(cell)) for cell in cells):
+        return True
+    roles = [_role(cell) if len(cell) > 1 else None for cell in cells]
+    return 1 in roles or roles.count(None) < 2 or tuple(cells) == ("0", "1", "2")
+
+
 def _check_first_fact(first: Row, facts: set[Fact]) -> None:
     """Refuse a first row that is partly column names and has nothing to do with the rest."""
     line, cells = first
-    names = [cell for cell in cells if _role(cell) is not None and len(cell) > 1]
-    if len(names) >= 2 or any(re.fullmatch(_RELATION_NAMES, _plain_name(n)) for n in names):
+    if len(facts) > 1 and _has_column_names(cells):
         words = set(cells)
         if all(words.isdisjoint(fact) for fact in facts - {tuple(cells)}):
             raise FormatError(f"this row could be a header or a fact; {_ASK_FOR_HEADER}", line)
@@ -227,10 +236,12 @@ def _check_title(title: Row, relations: set[str], above_header: bool) -> None:
     words = re.split(r"[\s,;|]+", " ".join(cells))
     if _is_comment(cells):
         return
-    if above_header:
-        doubtful = len(cells) == 2 and cells[1] in relations
+    if above_header or len(cells) > 2:
+        doubtful = len(cells) > 1 and cells[1] in relations
     else:
         doubtful = len(cells) > 1 or len(words) == 3 or not relations.isdisjoint(words)
+    if doubtful and len(cells) > 2:
+        raise FormatError(f"this row could be a remark or a fact; {_ASK_FOR_HEADER}", title[0])
     if doubtful:
         error = _width_error(title)
         raise FormatError(f"{error.reason}; if this is a title, put # before it", error.line)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from raam.errors import FormatError
 from raam.formats.markup import DECLARATION, Element, read_document, spell_elements
+from raam.formats.newick import require_attributed_tree
+from raam.formats.syntax import quoted
 from raam.graph import Graph, NodeSpec
 
 _NAME = re.compile(r"(?:[^\W\d]|:)[\w:.\-·\u0300-\u036f\u0900-\u0fff]*")
@@ -35,10 +37,7 @@ def render(graphs: Sequence[Graph]) -> str:
     if len(graphs) != 1:
         raise FormatError(f"an xml file holds one tree, not {len(graphs):,}")
     graph = graphs[0]
-    if not graph.is_tree:
-        raise FormatError("xml holds only directed trees, with one root and no shared node")
-    if any(graph.edge_labels) or any(graph.edge_attributes):
-        raise FormatError("xml cannot hold labels or attributes on edges")
+    require_attributed_tree(graph, "xml")
     asides = graph.meta.get("asides", {})
     items = [_item(graph, node) for node in range(len(graph))]
     for node, item in enumerate(items):
@@ -56,8 +55,8 @@ def _item(graph: Graph, node: int) -> Element | str:
     if is_leaf and len(label) > 2 and label[0] == label[-1] == '"':
         return label[1:-1]
     if not _NAME.fullmatch(label):
-        raise FormatError(f"xml cannot hold {label!r}: it is no element name and no quoted leaf")
+        raise FormatError(f"xml cannot hold {quoted(label)}: it is no name and no leaf in quotes")
     for name, value in attributes.items():
         if not _NAME.fullmatch(name) or not isinstance(value, str):
-            raise FormatError(f"xml cannot hold the attribute {name}={value!r}")
+            raise FormatError(f"xml cannot hold the attribute {name}={quoted(value)}")
     return Element(label, {name: str(value) for name, value in attributes.items()}, 0)
