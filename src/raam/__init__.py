@@ -20,19 +20,30 @@ from raam.registry import MODELS as _MODELS
 
 if TYPE_CHECKING:
     from raam.codecs.classic import RAAM, SequentialRAAM
+    from raam.codecs.deep import DeepRAAM
     from raam.codecs.linear import LinearRAAM
     from raam.memories.base import Record
     from raam.memories.lraam import LRAAM
     from raam.memories.sparse import SparseLRAAM
     from raam.model import load
+    from raam.transducers.code_mapper import CodeMapper
+    from raam.transducers.dual import DualRAAM
+    from raam.transducers.elman import ElmanParser
+    from raam.transducers.rham import RHAM
+    from raam.transducers.subtree import SubtreeMapper
 
 __version__ = "0.1.0"
 __all__ = [
     "LRAAM",
     "RAAM",
+    "RHAM",
     "CapacityError",
+    "CodeMapper",
     "DecodeError",
+    "DeepRAAM",
+    "DualRAAM",
     "Edge",
+    "ElmanParser",
     "FormatError",
     "Graph",
     "InputError",
@@ -45,6 +56,7 @@ __all__ = [
     "Record",
     "SequentialRAAM",
     "SparseLRAAM",
+    "SubtreeMapper",
     "dumps",
     "load",
     "loads",

@@ -15,10 +15,16 @@ class Entry(NamedTuple):
 
 MODELS = {
     "linear": Entry("codec", "raam.codecs.linear", "LinearRAAM"),
+    "deep": Entry("codec", "raam.codecs.deep", "DeepRAAM"),
     "raam": Entry("codec", "raam.codecs.classic", "RAAM"),
     "sequential": Entry("codec", "raam.codecs.classic", "SequentialRAAM"),
     "sparse": Entry("memory", "raam.memories.sparse", "SparseLRAAM"),
     "lraam": Entry("memory", "raam.memories.lraam", "LRAAM"),
+    "subtree": Entry("transducer", "raam.transducers.subtree", "SubtreeMapper"),
+    "map": Entry("transducer", "raam.transducers.code_mapper", "CodeMapper"),
+    "dual": Entry("transducer", "raam.transducers.dual", "DualRAAM"),
+    "rham": Entry("transducer", "raam.transducers.rham", "RHAM"),
+    "elman": Entry("transducer", "raam.transducers.elman", "ElmanParser"),
 }
 
 

@@ -29,6 +29,7 @@ Keep = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of every random choice.")]
 MaxSeconds = Annotated[float | None, typer.Option(min=0, help="The time budget for training.")]
+Device = Annotated[str | None, typer.Option(help="Where to train, such as cpu or cuda.")]
 DEFAULT_ENCODING = "utf-8-sig"
 
 
@@ -38,6 +39,18 @@ def read_files(
     """Return the structures of all the files, in order."""
     names = None if keep is None else [name.strip() for name in keep.split(",") if name.strip()]
     return [g for file in files for g in raam.read(file, format, encoding=encoding, keep=names)]
+
+
+def write_structures(graphs: Sequence[raam.Graph], output: str, format: str) -> None:
+    """Write the structures, and say so unless they went to standard output."""
+    raam.write(graphs, output, format)
+    if output != "-":
+        print(f"{output}: {count(len(graphs), 'structure')} written")
+
+
+def count(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 vector" or "1,024 vectors"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def new_model(family: str, name: str, **options: Any) -> Any:
@@ -80,4 +93,6 @@ def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:
     for key, value in facts.items():
         if isinstance(value, Mapping):
             value = ", ".join(f"{name}: {part}" for name, part in value.items())
+        elif isinstance(value, list):
+            value = ", ".join(map(str, value)) or "none"
         print(f"{key:<{width}}  {value}")

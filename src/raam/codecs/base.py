@@ -2,12 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from raam.arrays import as_vectors
+from raam.codecs.neighbours import nearest
+from raam.codecs.paths import graft, node_at
 from raam.errors import CapacityError, DecodeError, InputError
 from raam.graph import Graph
 from raam.integrations import as_graphs
@@ -66,11 +69,16 @@ class Codec(Model):
 
     dim: int
     """The whole vector's width, once fitted."""
-    _batch_size: ClassVar[int] = 256
+    _batch_size = 256
+    _threads = 1
 
     @abstractmethod
     def _fit(self, graphs: list[Graph], strict: bool) -> None:
         """Set the fitted state and `dim`; if `strict`, raise unless every graph comes back."""
+
+    def _prepare(self, graph: Graph) -> Graph:
+        """Return the form of a graph that `_obstacle`, `_encode` and `_remedy` take."""
+        return graph
 
     @abstractmethod
     def _encode(self, graphs: list[Graph]) -> np.ndarray:
@@ -151,7 +159,7 @@ class Codec(Model):
             rest = f" and {len(failed) - 1:,} more" if len(failed) > 1 else ""
             raise DecodeError(
                 f"no structure encodes to vector {failed[0]}{rest}: it is altered, from another "
-                "model, or of a structure that did not fit; decoding with strict off gives a guess",
+                "model, or of a structure that did not fit; strict=False (--best-guess) guesses",
                 failed,
             )
         return [guess.graph for guess in guesses]
@@ -169,8 +177,33 @@ class Codec(Model):
         return Evaluation(len(batch), exact, refused, wrong, self.dim, tuple(failures))
 
     def embed(self, graphs: Any) -> np.ndarray:
-        """Return vectors for comparing structures; they need not decode."""
-        return self.encode(graphs, strict=False)
+        """Return float32 vectors for comparing structures by distance; they need not decode."""
+        return self._comparable(self.encode(graphs, strict=False))
+
+    def search(self, vectors: Any, queries: Any, k: int = 5) -> tuple[np.ndarray, np.ndarray]:
+        """Find the rows of `vectors` nearest to each query structure, by their `embed` distance.
+
+        Returns:
+            The row numbers and the distances, nearest first, each of shape (queries, k). `k` is
+            at most the number of rows.
+        """
+        self._require_fit()
+        return nearest(as_vectors(vectors, self.dim), self._comparable, self.embed(queries), k)
+
+    def label_at(self, vector: Any, path: Sequence[int]) -> str:
+        """Return the label that a path of child positions leads to; `[]` is the root."""
+        graph = self._decode_one(vector)
+        return graph.labels[node_at(graph, path)]
+
+    def subtree_at(self, vector: Any, path: Sequence[int]) -> np.ndarray:
+        """Return the vector, of shape (dim,), of the subtree at a path of child positions."""
+        graph = self._decode_one(vector)
+        return self.encode(graph.subgraph(node_at(graph, path)))[0]
+
+    def replace(self, vector: Any, path: Sequence[int], subtree_vector: Any) -> np.ndarray:
+        """Return the vector, of shape (dim,), with another subtree at a path."""
+        graph, subtree = self._decode_one(vector), self._decode_one(subtree_vector)
+        return self.encode(graft(graph, path, subtree))[0]
 
     def transform(self, graphs: Any) -> np.ndarray:
         """`encode(strict=False)`, so that one held-out structure does not abort a pipeline."""
@@ -195,12 +228,29 @@ class Codec(Model):
             input_tags=InputTags(two_d_array=False),
         )
 
+    def _comparable(self, vectors: np.ndarray) -> np.ndarray:
+        """Return the part of each vector that `embed` gives."""
+        return vectors
+
+    def _decode_one(self, vector: Any) -> Graph:
+        self._require_fit()
+        array = as_vectors(vector, self.dim)
+        if len(array) != 1:
+            raise InputError(f"expected one vector, found {len(array):,}")
+        return self.decode(array)[0]
+
     def _in_batches(self, work: Callable[[slice], T], count: int, doing: str) -> Iterator[T]:
-        with progress_bar(doing, count) as bar:
-            for start in range(0, count, self._batch_size):
-                rows = slice(start, min(start + self._batch_size, count))
-                yield work(rows)
-                bar.update(rows.stop - start)
+        size = self._batch_size
+        batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+        pool = ThreadPoolExecutor(self._threads)
+        results = (pool.map if min(self._threads, len(batches)) > 1 else map)(work, batches)
+        try:
+            with progress_bar(doing, count) as bar:
+                for rows, result in zip(batches, results, strict=True):
+                    yield result
+                    bar.update(rows.stop - rows.start)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _guesses(self, vectors: Any) -> Iterator[Guess]:
         self._require_fit()
@@ -217,17 +267,18 @@ class Codec(Model):
         kept = np.zeros((len(graphs) if keep_vectors else 0, self.dim), np.float32)
 
         def work(rows: slice) -> list[Failure]:
-            obstacles = {i: self._obstacle(graphs[i]) for i in range(rows.start, rows.stop)}
+            ready = {i: self._prepare(graphs[i]) for i in range(rows.start, rows.stop)}
+            obstacles = {i: self._obstacle(graph) for i, graph in ready.items()}
             failures = [Failure(i, reason) for i, reason in obstacles.items() if reason]
             items = [i for i, reason in obstacles.items() if not reason]
             if not items:
                 return failures
-            vectors = self._encode([graphs[i] for i in items])
+            vectors = self._encode([ready[i] for i in items])
             if keep_vectors:
                 kept[items] = vectors
             for i, guess in zip(items, self._decode(vectors), strict=True) if check else ():
                 if not guess.verified or guess.graph != graphs[i]:
-                    failures.append(Failure(i, self._remedy(graphs[i]), wrong=guess.verified))
+                    failures.append(Failure(i, self._remedy(ready[i]), wrong=guess.verified))
             return sorted(failures)
 
         parts = self._in_batches(work, len(graphs), "checking" if check else "encoding")
