@@ -17,8 +17,18 @@ from raam.arrays import as_vectors
 from raam.errors import CapacityError, DecodeError, InputError, PointerError
 from raam.graph import Graph
 from raam.integrations import as_graphs
+from raam.memories.patterns import solve
 from raam.memories.recall import Recalled, recall_graphs
-from raam.memories.records import Entrance, Key, Link, Record, Table, input_bytes, tabulate
+from raam.memories.records import (
+    Entrance,
+    Key,
+    Link,
+    Record,
+    Table,
+    input_bytes,
+    tabulate,
+    to_records,
+)
 from raam.memories.vocabulary import Vocabulary
 from raam.model import Model
 from raam.storage import Tensors
@@ -85,15 +95,20 @@ class Memory(Model):
         if not key.asks_for_edge:
             return handles
         table = self._read(handles)
-        fits = np.ones(len(table.targets), bool)
-        if key.edge is not None:
-            fits &= np.isin(table.edge_symbols, self._edge_vocabulary.with_label(key.edge))
-        if key.to_nodes is not None:
-            fits &= np.isin(table.targets, key.to_nodes)
-        if key.to_label is not None:
-            targets, places = np.unique(table.targets[fits], return_inverse=True)
-            fits[fits] = self._have_label(targets, key.to_label)[places]
+        fits = self._edges_fit(table.edge_symbols, table.targets, key)
         return handles[np.unique(table.sources[fits])]
+
+    def _edges_fit(self, symbols: np.ndarray, targets: np.ndarray, key: Key) -> np.ndarray:
+        """Return one Boolean an edge: whether it is one that `key` asks for."""
+        fits = np.ones(len(targets), bool)
+        if key.edge is not None:
+            fits &= np.isin(symbols, self._edge_vocabulary.with_label(key.edge))
+        if key.to_nodes is not None:
+            fits &= np.isin(targets, key.to_nodes)
+        if key.to_label is not None:
+            nodes, places = np.unique(targets[fits], return_inverse=True)
+            fits[fits.copy()] = self._have_label(nodes, key.to_label)[places]
+        return fits
 
     def _symbols(self, handles: np.ndarray) -> np.ndarray:
         """Return `_read(handles).symbols`; a memory may have a cheaper way."""
@@ -151,15 +166,14 @@ class Memory(Model):
     def read(self, pointer: Any) -> Any:
         """Return a pointer's `Record`, or a list of them for a batch of shape (rows, dim)."""
         table = self._read(self._locate(pointer))
-        nodes, edges = self._node_vocabulary.symbols, self._edge_vocabulary.symbols
-        pairs = zip(table.edge_symbols.tolist(), self._vectors(table.targets), strict=True)
-        links = [Link(edges[number][0], target, edges[number][1]) for number, target in pairs]
-        offsets = table.offsets.tolist()
-        records = [
-            Record(*nodes[number][:2], tuple(links[offsets[row] : offsets[row + 1]]))
-            for row, number in enumerate(table.symbols.tolist())
-        ]
+        vocabularies = self._node_vocabulary, self._edge_vocabulary
+        records = to_records(table, self._vectors(table.targets), *vocabularies)
         return records[0] if len(records) == 1 and np.ndim(pointer[0]) == 0 else records
+
+    def labels(self, pointers: Any) -> list[str]:
+        """Return the label of each pointer's node."""
+        numbers = self._symbols(self._locate(pointers)).tolist()
+        return [self._node_vocabulary.symbols[number].label for number in numbers]
 
     def verify(self, pointers: Any) -> np.ndarray:
         """Return one Boolean a row: whether it is a pointer whose record checks out."""
@@ -200,17 +214,19 @@ class Memory(Model):
 
         Args:
             path: edge labels. A string is a word of one-character labels.
-            start: a pointer or a batch; by default every graph's first root.
+            start: a pointer or a batch. By default every graph's first root or, if that is a
+                blank node with only blank edges, as DOT files mark a start state, its targets.
             separator: if given, only the part of an edge's label before it counts, without
                 surrounding spaces: "/" runs a Mealy machine, whose edges say `input/output`.
         """
         self._require_fit()
         if separator == "":
             raise InputError("the separator must not be empty")
-        firsts = [way.roots[0] for way in self._entrances if way.roots]
-        at = distinct(np.array(firsts, np.int64) if start is None else self._locate(start))
-        for step in path:
+        steps = list(path) if isinstance(path, Iterable) else [path]
+        for step in steps:
             _require_text(step, "a step")
+        at = distinct(self._start_states() if start is None else self._locate(start))
+        for step in steps:
             table = self._read(at)
             labels = [self._edge_vocabulary.symbols[n].label for n in table.edge_symbols.tolist()]
             if separator:
@@ -253,8 +269,6 @@ class Memory(Model):
         A solution maps each variable's name, without its "?", to a pointer, or to a label if the
         variable stands for an edge. `raam.memories.patterns` describes the notation.
         """
-        from raam.memories.patterns import solve
-
         self._require_fit()
         return solve(self, pattern)
 
@@ -317,6 +331,18 @@ class Memory(Model):
         recalled = recall_graphs(self._read, self._entrances, *vocabularies)
         self._numbering = [part.handles for part in recalled]
         return recalled
+
+    def _start_states(self) -> np.ndarray:
+        roots = [way.roots[0] for way in self._entrances if way.roots]
+        table = self._read(np.array(roots, np.int64))
+        states = []
+        for row, root in enumerate(roots):
+            own = slice(*table.offsets[row : row + 2])
+            said = [self._edge_vocabulary.symbols[number] for number in table.edge_symbols[own]]
+            node = self._node_vocabulary.symbols[table.symbols[row]]
+            marker = said and not any(symbol.label.strip() for symbol in (node, *said))
+            states += table.targets[own].tolist() if marker else [root]
+        return np.array(states, np.int64)
 
     def _numbered(self, graph: int) -> np.ndarray:
         numbering = self._numbering or [part.handles for part in self._recall()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ class Link(NamedTuple):
 class Record(NamedTuple):
     """What a pointer reads: a node's label, its attributes, and its edges in order.
 
-    In an undirected graph the edges stored from this node come first, then those that reach it.
+    An undirected edge shows in the records of both its ends.
     """
 
     label: str
@@ -123,6 +124,20 @@ def tabulate(graphs: Sequence[Graph], nodes: Vocabulary, edges: Vocabulary) -> T
     order = np.argsort(sources, kind="stable")
     offsets = np.searchsorted(sources[order], np.arange(len(symbols) + 1))
     return Table(np.array(symbols, np.int64), offsets, edge_symbols[order], targets[order])
+
+
+def to_records(
+    table: Table, pointers: np.ndarray, nodes: Vocabulary, edges: Vocabulary
+) -> list[Record]:
+    """Return a table that was read as records; `pointers` are its targets, as vectors."""
+    said = [edges.symbols[number] for number in table.edge_symbols.tolist()]
+    fields = zip([s.label for s in said], pointers, [s.attributes for s in said], strict=True)
+    # Calling Link itself would run Python code for each edge, which takes longer than the read.
+    links: tuple[Link, ...] = tuple(map(tuple.__new__, repeat(Link), fields))
+    offsets = table.offsets.tolist()
+    heads = [nodes.symbols[number] for number in table.symbols.tolist()]
+    rows = zip(heads, offsets, offsets[1:], strict=False)
+    return [Record(head.label, head.attributes, links[start:stop]) for head, start, stop in rows]
 
 
 def line_bytes(source: str, edge: Symbol, target: str) -> int:

@@ -49,11 +49,16 @@ class Vocabulary:
         """Return the numbers of the symbols that have this label, in rising order."""
         return self._by_label.get(label, [])
 
-    def first_with_same_label(self, numbers: np.ndarray) -> np.ndarray:
+    def label_numbers(self, numbers: np.ndarray) -> np.ndarray:
         """Return a number for each symbol's label: that of the first symbol to have it."""
         distinct, places = np.unique(numbers, return_inverse=True)
         firsts = [self._by_label[self.symbols[number].label][0] for number in distinct.tolist()]
         return np.array(firsts, np.int64)[places]
+
+    def labels_from(self, start: int) -> np.ndarray:
+        """Return the numbers of the labels that no symbol before `start` has."""
+        numbers = np.arange(start, len(self))
+        return numbers[self.label_numbers(numbers) == numbers]
 
     def truncate(self, size: int) -> None:
         """Forget all symbols but the first `size`."""
