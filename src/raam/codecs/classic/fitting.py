@@ -1,0 +1,162 @@
+"""Choosing a net's size, training it until the trees come back, and trying again if they don't."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from raam.codecs.classic.attractor import Attractor
+from raam.codecs.classic.forms import TERMINAL_MARGIN, Form, TerminalForm, make_form
+from raam.codecs.classic.machine import Machine
+from raam.codecs.classic.moving import MovingTargets
+from raam.codecs.classic.network import Network
+from raam.codecs.classic.settings import Settings, numbers
+from raam.codecs.classic.subtrees import Subtrees
+from raam.codecs.classic.symbols import Symbol, Vocabulary
+from raam.codecs.classic.unrolled import Unrolled
+from raam.errors import CapacityError
+from raam.graph import Graph
+from raam.training import Measures, Trainer
+
+MOST_SUBTREES = 20_000
+MOST_DEPTH = 1000
+MOST_VALENCE = 256
+_MOST_WEIGHTS = 2**25  # in one layer
+_ATTEMPTS = 3
+_MOVING_EPOCHS = 100_000
+_ATTRACTOR_SAMPLES = 256
+_INSTEAD = "use LinearRAAM (--model linear), which needs no training"
+
+
+def make_vocabulary(settings: Settings, trees: list[Graph]) -> Vocabulary:
+    """Number the labels that have given patterns, or else those of the trees."""
+    labelled, given = settings.test == "missing", settings.terminals or settings.label_patterns
+    return Vocabulary(map(Symbol, given), labelled) if given else Vocabulary.of(trees, labelled)
+
+
+class Task:
+    """Trees to learn, within the limits of what training can take."""
+
+    def __init__(
+        self, settings: Settings, trees: list[Graph], vocabulary: Vocabulary, valence: int
+    ) -> None:
+        self.settings, self.vocabulary, self.valence = settings, vocabulary, valence
+        _check_limit(valence, MOST_VALENCE, "children of one node")
+        _check_limit(max(tree.depth for tree in trees), MOST_DEPTH, "levels")
+        _check_limit(len(vocabulary), MOST_SUBTREES, "labels")
+        self.table = Subtrees(trees, vocabulary, valence)
+        _check_limit(len(self.table), MOST_SUBTREES, "distinct subtrees")
+        self.max_nodes = settings.max_nodes or max(256, 4 * int(self.table.sizes.max()))
+
+    def widths(self) -> list[int]:
+        """Return the width of each attempt: the given one again, or ever wider ones."""
+        settings, table = self.settings, self.table
+        attempts = range(_ATTEMPTS if settings.rule == "unrolled" else 1)
+        widest = int(np.sqrt(_MOST_WEIGHTS / self.valence))
+        fixed = 1 if settings.x0 is None else len(numbers("x0", settings.x0))
+        if dim := settings.dim or (fixed if fixed > 1 else None):
+            if dim > widest:
+                raise CapacityError(f"with {self.valence} fields, dim can be at most {widest}")
+            return [int(dim) for _ in attempts]
+        given = [len(numbers("a terminal", row)) for row in (settings.terminals or {}).values()]
+        need = max(
+            4 * np.sqrt(len(table)), min(3 * table.depths[-1], 512), 2 * max(given, default=0)
+        )
+        if settings.real_labels and settings.label_patterns:
+            need = max(
+                need, 2 * table.sizes.max() * np.size(next(iter(settings.label_patterns.values())))
+            )
+        first = 32 * int(np.ceil(need / 32))
+        return [min(first * 2**attempt, widest, 2048) for attempt in attempts]
+
+
+class Attempt:
+    """One net in training. A `watcher` is shown the net after each epoch.
+
+    Attributes:
+        trainer: runs or steps it.
+        best: the latest machine from which every tree came back; None before the first.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        dim: int,
+        number: int,
+        max_seconds: float | None,
+        watcher: Callable[[Machine], None] | None = None,
+    ) -> None:
+        settings, self._watcher = task.settings, watcher
+        rng = np.random.default_rng([settings.seed, number])
+        self._task, self._form = task, make_form(settings, task.vocabulary, task.valence, dim, rng)
+        moving = settings.rule == "moving"
+        self._rule = (MovingTargets if moving else Unrolled)(settings, self._form, task.table, rng)
+        self.best: Machine | None = None
+        self.trainer = Trainer(
+            self._rule.epoch,
+            done=self._done,
+            max_epochs=settings.max_epochs or (_MOVING_EPOCHS if moving else None),
+            max_seconds=max_seconds,
+            description=f"training {dim} units",
+        )
+
+    def machine(self) -> Machine:
+        """Return the net as it is now."""
+        task, form, network = self._task, self._form, self._rule.network()
+        if isinstance(form, TerminalForm) and task.settings.test == "attractor":
+            form = replace(form, attractor=terminal_attractor(network, starts=form.ends))
+        return assemble(task.settings, task.vocabulary, form, network, task.max_nodes)
+
+    def _done(self, measures: Measures) -> bool:
+        if self._watcher is not None:
+            self._watcher(self.machine())
+        if self._rule.promising():
+            table, machine = self._task.table, self.machine()
+            codes = machine.codes(table)
+            exact = machine.unfolds_exactly(table, codes, self._rule.goal)
+            if exact and machine.distinct(table, codes, np.unique(table.roots)).all():
+                self.best = machine
+                return not self._rule.aim_higher()
+        return self._rule.stalled
+
+
+def terminal_attractor(network: Network, **options: Any) -> Attractor:
+    """Return the attractor that serves as a terminal test."""
+    return Attractor(
+        network.decoder,
+        network.decoder_bias,
+        state_range=(network.low, network.low + network.span),
+        radius=TERMINAL_MARGIN,
+        samples=_ATTRACTOR_SAMPLES,
+        **options,
+    )
+
+
+def assemble(
+    settings: Settings, vocabulary: Vocabulary, form: Form, network: Network, max_nodes: int
+) -> Machine:
+    # Codes are rounded to float32, so no tolerance can be finer than that.
+    rounding = float(np.spacing(np.float32(max(map(abs, settings.state_range)))))
+    tolerance = max(settings.tolerance * settings.span, rounding)
+    return Machine(vocabulary, form, network, max_nodes, tolerance)
+
+
+def train(task: Task) -> tuple[Machine, list[Measures], str]:
+    """Return the best machine, its history, and why training stopped."""
+    start, budget = time.monotonic(), task.settings.max_seconds
+    for number, dim in enumerate(task.widths()):
+        left = None if budget is None else max(0, budget - (time.monotonic() - start))
+        attempt = Attempt(task, dim, number, left)
+        stop = attempt.trainer.run()
+        if attempt.best is not None or stop != "done":
+            break
+    return attempt.best or attempt.machine(), attempt.trainer.history, stop
+
+
+def _check_limit(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise CapacityError(
+            f"this model trains on up to {most:,} {what}, not {count:,}; {_INSTEAD}"
+        )
