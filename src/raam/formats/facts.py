@@ -1,9 +1,10 @@
 """A set of facts as one Graph, whatever order the facts come in. Shared by triples and RDF."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from raam.attributes import NO_ATTRIBUTES, Attributes
+from raam.attributes import Attributes
 from raam.errors import FormatError
 from raam.graph import Graph
 
@@ -17,18 +18,24 @@ def graph_of(
 
     Further cells of a fact become its edge's attributes, named by `columns`.
     """
-    ordered = sorted(set(facts))
-    labels = sorted({fact[0] for fact in ordered} | {fact[2] for fact in ordered})
+    tails: set[str] = set()
+    outgoing: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+    for fact in facts:  # sorting each head's facts apart is much faster than sorting them all
+        outgoing[fact[0]].append(fact)
+        tails.add(fact[2])
+    labels = sorted(tails.union(outgoing))
     number = {label: node for node, label in enumerate(labels)}
     edges = (
-        (number[fact[0]], number[fact[2]], fact[1], _named(columns, fact[3:])) for fact in ordered
+        (node, number[fact[2]], fact[1], _named(columns, fact[3:]))
+        if columns
+        else (node, number[fact[2]], fact[1])
+        for node, label in enumerate(labels)
+        for fact in sorted(set(outgoing.pop(label, ())))
     )
     return Graph(labels, edges, meta=meta)
 
 
 def _named(columns: Sequence[str], cells: Sequence[str]) -> Attributes:
-    if not columns:
-        return NO_ATTRIBUTES
     return Attributes.of({name: cell for name, cell in zip(columns, cells, strict=True) if cell})
 
 
