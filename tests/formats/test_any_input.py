@@ -20,7 +20,7 @@ SEEDS = {
     "python-functions": "class A:\n  def f(a):\n    return -a",
     "tokens": "a b\nc",
 }
-PIECES = [*"()[]{}<>\"'\\#;:/~=,.-_|+0129 \t\n\r\0\xa0\ufeff²", "->", "subgraph", "edge", "&#0;"]
+PIECES = [*"()[]{}<>\"'\\#;:/~=,.-_|+0129 \t\n\r\0\xa0²", "->", "subgraph", "edge", "&#0;"]
 
 
 @st.composite

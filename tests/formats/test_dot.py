@@ -78,6 +78,7 @@ def test_any_graph_is_held(graph):
         ('digraph { "a }', "never closed"),
         ("digraph { a [label=<<B>] }", "never closed"),
         ("digraph { 1st -> b }", "needs quotes: 1st"),
+        ("digraph { a" + " -> a" * 5000 + "}", "split it"),
         ("digraph " + "{" * 5000 + "}" * 5000, "nested more than 100"),
     ],
     ids=lambda value: value[:20],
@@ -93,7 +94,10 @@ def test_a_long_chain():
     assert one(dumps(chain(5000), "dot")) == chain(5000)
 
 
-def test_the_missing_extra_is_named(monkeypatch):
+def test_only_reading_needs_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    assert dumps(Graph(["a"]), "dot") == 'digraph {\n  "n0" [label="a"];\n}\n'
+    with pytest.raises(FormatError, match="'label:markup' does not fit"):
+        dumps(Graph([("a> b=<c", {"label:markup": "html"})]), "dot")
     with pytest.raises(MissingExtraError, match="pip install pygraphviz"):
         loads("digraph { a }", "dot")

@@ -44,6 +44,15 @@ def test_several_documents_belong_in_jsonl():
         loads("{}\n{}", "json")
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("[1,\n]", "trailing comma"), ("// why\n1", "no comments"), ("[1", "ends too soon")],
+)
+def test_the_usual_mistakes_are_named(text, message):
+    with pytest.raises(FormatError, match=message):
+        loads(text, "json")
+
+
 def test_refusals():
     with pytest.raises(FormatError, match="line 3: not JSON"):
         loads("1\n2\n{oops}", "jsonl")

@@ -57,15 +57,16 @@ def test_any_rooted_graph_is_held(graph):
         ("(a / b)\n(c / d", "line 2: unbalanced"),
         ("\n(a / b\n ARG0 (c / d))", "line 3: .*expected: role, found 'ARG0"),
         ("(a / b :c (a / d))", "defines 'a' twice"),
-        ("(a / b :c)", "is missing"),
+        ("(a / b :c)", "nothing follows ':c' of 'a'"),
         ('(a / b :c "d)', "never closed"),
         ("(a / b :c " * 5000 + "d" + ")" * 5000, "nested too deeply"),
     ],
     ids=lambda value: value[:20],
 )
-def test_bad_text(text, message):
+def test_bad_text(text, message, caplog):
     with pytest.raises(FormatError, match=message):
         loads(text, "penman")
+    assert not caplog.messages
 
 
 def test_a_deep_graph_is_refused():

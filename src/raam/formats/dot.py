@@ -10,13 +10,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from raam.attributes import Value
+from raam.attributes import Attributes, Value
 from raam.errors import FormatError, InputError
-from raam.formats.dot_reader import Document, Id, Values, documents
+from raam.formats.dot_reader import Document, Id, Values, documents, tokenize
 from raam.formats.syntax import quoted
 from raam.graph import Graph
 
 _MARKUP, _TYPE, _ROOTS = ":markup", ":type", "raam_roots"
+ALWAYS_KEPT = ("label" + _MARKUP,)
 _ENTITY = r"&#?[0-9A-Za-z]{1,32};"
 _ESCAPE = re.compile(rf"\\.|{_ENTITY}", re.DOTALL)
 _NEEDS_ESCAPE = re.compile(rf"[\\\x00-\x08\n-\x1f]|(?={_ENTITY})&")
@@ -160,7 +161,14 @@ def _settings(attributes: Mapping[str, Any]) -> list[str]:
             written[key] = _string(str(value))
         if type(value).__name__ in _READ_AS:
             written[f"{key}{_TYPE}"] = type(value).__name__
-    return [
+    settings = [
         f"{key if _BARE_KEY.fullmatch(str(key)) else _string(str(key))}={text}"
         for key, text in written.items()
     ]
+    # Anything else always reads back, and this check has to work without Graphviz.
+    if special := [key for key in attributes if str(key).endswith((_MARKUP, _TYPE))]:
+        ids = [token.id for token in tokenize(" ".join(settings))]
+        values = {key.text: value for key, value in zip(ids[::3], ids[2::3], strict=False)}
+        if len(ids) != 3 * len(settings) or Attributes(_attributes(values)) != attributes:
+            raise FormatError(f"the attribute {quoted(special[0])} does not fit its value")
+    return settings

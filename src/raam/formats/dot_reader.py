@@ -82,7 +82,7 @@ def documents(text: str) -> Iterator[Document]:
     """Yield each graph of a DOT file."""
     tokens: list[_Token] = []
     depth = 0
-    for token in _tokens(text):
+    for token in tokenize(text):
         if not tokens and token.kind == ";":
             continue
         if not tokens and token.kind not in ("strict", "graph", "digraph"):
@@ -99,7 +99,8 @@ def documents(text: str) -> Iterator[Document]:
         raise FormatError("the graph that starts here lacks a closing }", tokens[0].line)
 
 
-def _tokens(text: str) -> Iterator[_Token]:
+def tokenize(text: str) -> Iterator[_Token]:
+    """Yield the ids, keywords and marks."""
     start, line = 0, 1
     while start < len(text):
         if not (match := _TOKEN.match(text, start)):
@@ -194,7 +195,10 @@ class _Reading:
         if parsed is None or "Error" in message:
             place = re.search(r"in line (\d+)", message)
             token = self.tokens[min(int(place[1]), len(self.tokens)) - 1 if place else 0]
-            raise FormatError(f"DOT syntax error near {quoted(token.id.text)}", token.line)
+            reason = f"DOT syntax error near {quoted(token.id.text)}"
+            if "memory exhausted" in message:
+                reason = "one statement chains more edges than Graphviz can parse; split it"
+            raise FormatError(reason, token.line)
         return parsed
 
     def _each(self, first: Any, following: Any) -> Iterator[Any]:

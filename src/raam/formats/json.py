@@ -46,7 +46,7 @@ def read_document(text: str, line: int, if_more_follows: str) -> Graph:
     try:
         values = [_DECODER.decode(text)]
     except json.JSONDecodeError as error:
-        reason = f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+        reason = f"not JSON at column {error.colno}: {_cause(error)}"
         if error.msg == "Extra data" and text[error.pos] in "[{":
             reason = if_more_follows
         raise FormatError(reason, line + error.lineno - 1) from None
@@ -60,6 +60,17 @@ def read_document(text: str, line: int, if_more_follows: str) -> Graph:
             edges.append((node, len(values), key))
             values.append(member)
     return Graph(labels, edges, roots=[0], meta={"line": line})
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    found = error.doc[error.pos : error.pos + 30].partition("\n")[0]
+    if not found.strip():
+        return "the line or file ends too soon (json takes a document a file, jsonl one a line)"
+    if found.startswith(("//", "/*", "#")):
+        return "it has no comments; remove this one"
+    if found[0] in "]}" and error.doc[: error.pos].rstrip().endswith(","):
+        return f"remove the trailing comma before {found[0]!r}"
+    return f"{error.msg.removesuffix(' at')}, found {quoted(found)}"
 
 
 def _describe(value: Any) -> tuple[str, Sequence[tuple[str, Any]]]:

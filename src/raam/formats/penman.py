@@ -4,6 +4,7 @@ A concept or constant is a node's label, and a role without its colon is an edge
 point as they are written, so `:ARG0-of` is not inverted. Variables are in `meta["names"]`.
 """
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,7 @@ from raam.graph import EdgeSpec, Graph
 ALWAYS_KEPT = ("constant", "concept")
 KNOWN_ATTRIBUTES = ("alignment", "target_alignment")
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_TOKEN = re.compile(rf'#.*|{_STRING}|[()"]|[^\s()"]+', re.ASCII)
+_TOKEN = re.compile(rf'#.*|{_STRING}|:?[^\s()"/:~]+|\S', re.ASCII)
 _SYMBOL = re.compile(r'[^\s"()/:~#][^\s"()/:~]*', re.ASCII)
 _ATOM = re.compile(f"{_STRING}|{_SYMBOL.pattern}", re.ASCII)
 _LITERAL = re.compile(rf"{_STRING}|[-+]|[-+]?\.?[0-9].*")
@@ -63,22 +64,34 @@ def _split_alignment(text: str, name: str = "alignment") -> tuple[str, dict[str,
     return (match[1], {name: match[2]}) if match else (text, {})
 
 
-def _graph(lines: list[str], line: int) -> Graph:
+def _top_node(lines: list[str], line: int) -> Any:
+    """Return the library's `(variable, branches)` for the graph that starts on `line`."""
+    log, silence = logging.getLogger("penman"), lambda _: False
+    log.addFilter(silence)  # it warns of missing concepts and values, which we refuse
     try:
-        top = next(penman.iterparse(lines)).node
+        return next(penman.iterparse(lines)).node
     except penman.DecodeError as error:
         found = quoted((error.text or "")[error.offset :].strip())
         reason = f"not PENMAN: {str(error.message).lower()}, found {found}"
         raise FormatError(reason, line + (error.lineno or 1) - 1) from None
     except RecursionError:
         raise FormatError("is nested too deeply for the PENMAN reader", line) from None
+    finally:
+        log.removeFilter(silence)
+
+
+def _graph(lines: list[str], line: int) -> Graph:
+    top = _top_node(lines, line)
     if top[0] is None:  # `()` stands for a sentence without a graph
         return Graph([])
     instances: list[Any] = [top]
     node_of: dict[str, int] = {}
     for node, (variable, branches) in enumerate(instances):
-        if variable is None or any(target is None for _, target in branches):
-            raise FormatError("in this graph a variable, concept or role's value is missing", line)
+        if variable is None:
+            raise FormatError("this graph has a node () without a variable", line)
+        if bare := [role for role, target in branches if target is None]:
+            reason = f"in this graph, nothing follows {quoted(bare[0])} of {quoted(variable)}"
+            raise FormatError(reason, line)
         if node_of.setdefault(variable, node) != node:
             raise FormatError(f"this graph defines {quoted(variable)} twice; rename one", line)
         instances += [target for _, target in branches if isinstance(target, tuple)]

@@ -101,7 +101,7 @@ def _branch(node: ast.AST) -> _Branch:
 
 
 def _children(node: ast.AST) -> Iterator[Any]:
-    for field in _fields(type(node)):
+    for field in _fields(type(node)):  # type: ignore[arg-type]
         value = getattr(node, field.name, None)
         if not field.is_required and value in (None, [], _USUAL_NUMBERS.get(field.name)):
             continue
@@ -153,13 +153,15 @@ def _build(label: str, children: list[Any]) -> Any:
         return operator()
     if not (isinstance(kind, type) and issubclass(kind, ast.AST)):
         return _Branch(label, children)  # a field's values, which the parent will take
+    if not re.match(rf"{kind.__name__}(\(|$)", kind.__doc__ or ""):  # abstract or outdated
+        raise _not_python(label)
     if kind is ast.Dict or (kind is ast.Compare and operator):
         parts = [_as_type(child, "expr") for child in children]
         if operator:
             return ast.Compare(parts[0], [operator()], parts[1:])  # type: ignore[list-item]
         return ast.Dict(parts[::2], parts[1::2])
     values: dict[str, Any] = {"op": operator()} if operator else {}
-    for field, found in _share_out(label, _fields(kind), children):
+    for field, found in _share_out(label, _fields(kind), children):  # type: ignore[arg-type]
         parts = [_as_type(child, field.type) for child in found]
         values[field.name] = parts if field.is_list else next(iter(parts), None)
         if values[field.name] is None:
@@ -176,7 +178,7 @@ def _share_out(
 ) -> Iterator[tuple[_Field, list[Any]]]:
     """Yield each field with the children that belong to it."""
     groups: dict[str, list[Any]] = {field.name: [] for field in fields if field.is_grouped}
-    rest = []
+    rest: list[Any] = []
     for child in children:
         if isinstance(child, _Branch) and child.label in groups:
             groups[child.label] += child.children

@@ -14,8 +14,8 @@ from raam.graph import Graph
 _OPEN = r"(?:['`,@]|\#;|\#\w{0,8}+){0,8}[(\[{]"
 _ATOM = r"""
     (?:\#[a-z]{0,2})? " (?:[^"\\]|\\.)*+ "
-  | \| [^|\s()] [^|\n()]{0,1000}+ \|          # a quoted symbol, but not the operator |
-  | (?: \#\\\S | \#; | [^\s()\[\]{}";] )++          # a character such as #\( is no bracket
+  | \| [^|\s()] [^|()]{0,1000}+ \|            # a quoted symbol, but not the operator |
+  | (?: \#\\. | \#; | [^\s()\[\]{}";] )++          # a character such as #\( is no bracket
 """
 _FLAGS = re.VERBOSE | re.ASCII | re.DOTALL
 _TOKEN = re.compile(

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from raam.errors import FormatError, InputError
+from raam.errors import FormatError, InputError, MissingExtraError
 from raam.files import PathLike, replacing
 from raam.formats.catalog import format_named, format_of, module_of, suffix_of
 from raam.formats.compression import compression_of
@@ -97,6 +97,8 @@ def _checked_text(graphs: Sequence[Graph], format: str, options: dict[str, Any])
         raise FormatError(getattr(error, "reason", str(error))) from None
     try:
         copies = parse_text(text, format)
+    except MissingExtraError:  # DOT without Graphviz, whose writer checks for itself
+        return text
     except FormatError as error:
         raise FormatError(f"it would not read back: {error.reason}") from None
     if len(copies) != len(graphs):
