@@ -3,17 +3,34 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def _compile(function: F, **options: Any) -> F:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        return njit(**options)(function)
+
+
 def kernel(function: F) -> F:
     """Compile with exact IEEE arithmetic."""
-    return njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _compile(function)
 
 
 def inner_kernel(function: F) -> F:
     """Compile a hot loop that allocates nothing. Its sums may be reordered, so they vectorise."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-    return njit(fastmath={"reassoc", "contract", "nnan", "nsz"}, **options)(function)
+    return _compile(function, _nrt=False, fastmath={"reassoc", "contract", "nnan", "nsz"})
+
+
+@kernel
+def mix(x: np.uint64) -> np.uint64:
+    """Hash 64 bits by one step of SplitMix64 (Steele, Lea and Flood 2014)."""
+    x += np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))

@@ -10,6 +10,9 @@ from raam.registry import MODELS
 from raam.storage import Tensors, checksum, read_model, write_model
 
 
+_OF_ONE_RUN = ("device", "checkpoint")  # arguments that a saved model does not keep
+
+
 class Model(ABC):
     """The base of all models.
 
@@ -63,7 +66,7 @@ class Model(ABC):
         """Write the model as one safetensors file, which `raam.load` opens."""
         self._require_fit()
         state, tensors = self._state()
-        params = {key: value for key, value in self._params.items() if key != "device"}
+        params = {key: value for key, value in self._params.items() if key not in _OF_ONE_RUN}
         write_model(path, {"model": self.name, "params": params, "state": state}, tensors)
 
     def _require_fit(self) -> None:

@@ -9,19 +9,10 @@ A tree that differs anywhere, however faint the node, has another seal.
 import numpy as np
 
 from raam.codecs.linear.vocabulary import Forest
-from raam.kernels import kernel
+from raam.kernels import kernel, mix
 
 _UNITS_PER_FEATURE = 4
 _CONTEXT_WEIGHT = 0.5
-
-
-@kernel
-def _mix(x: np.uint64) -> np.uint64:
-    """One step of SplitMix64 (Steele, Lea and Flood 2014)."""
-    x += np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
 
 
 @kernel
@@ -37,7 +28,7 @@ def _add_features(keys: np.ndarray, weight: float, out: np.ndarray) -> None:
             slot = (slot + np.uint64(1)) & last
         seen[slot] = key
         counts[slot] += np.uint64(1)
-        bits = _mix(key + counts[slot])
+        bits = mix(key + counts[slot])
         for _ in range(_UNITS_PER_FEATURE):  # sixteen bits each: a sign and a unit
             unit = (bits & np.uint64(0x7FFF)) * units >> np.uint64(15)
             out[unit] += weight - 2 * weight * (bits >> np.uint64(15) & np.uint64(1))
@@ -59,15 +50,15 @@ def features_and_seals(
         first, stop = forest.starts[tree], forest.starts[tree + 1]
         child, whole = first + 1, np.uint64(0)
         for node in range(first, stop):
-            whole = _mix(_mix(whole ^ hashes[node]) + np.uint64(forest.degrees[node]))
+            whole = mix(mix(whole ^ hashes[node]) + np.uint64(forest.degrees[node]))
             for field in range(forest.degrees[node]):
-                contexts[child] = _mix(_mix(hashes[node] + np.uint64(field)) ^ hashes[child])
+                contexts[child] = mix(mix(hashes[node] + np.uint64(field)) ^ hashes[child])
                 child += 1
         _add_features(hashes[first:stop], weight, features[tree])
         _add_features(contexts[first + 1 : stop], _CONTEXT_WEIGHT * weight, features[tree])
         energy = 0.0
         for unit in range(units):
-            seals[tree, unit] = np.int64(_mix(whole + np.uint64(unit))) / 2.0**63
+            seals[tree, unit] = np.int64(mix(whole + np.uint64(unit))) / 2.0**63
             energy += seals[tree, unit] ** 2
         for unit in range(units):
             seals[tree, unit] /= np.sqrt(energy)

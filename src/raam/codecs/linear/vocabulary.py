@@ -1,13 +1,12 @@
 """Plain trees as arrays of tokens, and back."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from raam.codecs.linear.spelling import Speller, from_bytes, to_bytes
+from raam.codecs.linear.spelling import Texts, Trie, from_bytes, hash_texts, spell, to_bytes
 from raam.graph import Graph
 
 # Token numbers: these two, then the pieces, then the labels.
@@ -29,10 +28,6 @@ class Forest(NamedTuple):
     pieces: np.ndarray
 
 
-def label_hash(label: str) -> int:
-    return int.from_bytes(hashlib.blake2b(to_bytes(label), digest_size=8).digest(), "little")
-
-
 class Vocabulary:
     """The labels that have a token, and the pieces that spell all others."""
 
@@ -41,8 +36,8 @@ class Vocabulary:
         self.first_label = FIRST_PIECE + len(pieces)
         self._texts = [""] * self.first_label + self.labels
         self._tokens = {label: n for n, label in enumerate(labels, self.first_label)}
-        self._hashes = np.fromiter(map(label_hash, self._texts), np.uint64, len(self))
-        self._speller = Speller(pieces)
+        self._hashes = hash_texts(Texts.of(list(map(to_bytes, self._texts))))
+        self._trie = Trie.of(pieces)
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -61,11 +56,9 @@ class Vocabulary:
         hashes = self._hashes[tokens]
         lengths = np.zeros(len(labels) + 1, np.int64)
         unseen = np.flatnonzero(tokens == SPELLED)
-        texts = [labels[node] for node in unseen.tolist()]
-        spellings = {text: self._speller.split(to_bytes(text)) for text in set(texts)}
-        hashes[unseen] = np.fromiter(map(label_hash, texts), np.uint64, len(texts))
-        lengths[unseen + 1] = [len(spellings[text]) for text in texts]
-        pieces = np.fromiter(chain.from_iterable(map(spellings.__getitem__, texts)), np.int64)
+        texts = Texts.of([to_bytes(labels[node]) for node in unseen.tolist()])
+        hashes[unseen] = hash_texts(texts)
+        pieces, lengths[unseen + 1] = spell(texts, self._trie)
         starts = np.cumsum([0, *map(len, trees)], dtype=np.int64)
         offsets = chain.from_iterable(tree.offsets for tree in trees)
         steps = np.diff(np.fromiter(offsets, np.int64, len(labels) + len(trees)))
