@@ -1,0 +1,9 @@
+"""The learned codec, and the PyTorch modules that it is made of."""
+
+from raam.codecs.deep.decoder import TreeDecoder
+from raam.codecs.deep.encoder import TreeEncoder
+from raam.codecs.deep.forest import Batch, Forest
+from raam.codecs.deep.model import DeepRAAM
+from raam.codecs.deep.vocabulary import Vocabulary
+
+__all__ = ["Batch", "DeepRAAM", "Forest", "TreeDecoder", "TreeEncoder", "Vocabulary"]

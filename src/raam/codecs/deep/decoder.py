@@ -1,0 +1,131 @@
+"""The reconstructor, applied from the root down."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from raam.codecs.deep.forest import VALENCE, Batch, as_batch, assemble
+from raam.codecs.deep.layers import Block, Start, indices, normalise
+from raam.codecs.deep.vocabulary import GROUP, Vocabulary
+from raam.codecs.flatten import unflatten
+from raam.errors import InputError
+from raam.graph import Graph
+
+_MOST_VALUES = 2**24  # in one table of logits or pointers while decoding
+
+
+class TreeDecoder(nn.Module):
+    """Scores structures against vectors, differentiably, and decodes vectors.
+
+    The arguments are those of `TreeEncoder`.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, dim: int, hidden: int = 128, seed: int = 0) -> None:
+        super().__init__()
+        start = Start(vocabulary, dim, hidden, seed)
+        self.vocabulary, self.dim = vocabulary, dim
+        self.labels = nn.Parameter(start.labels / dim)
+        self.arities = nn.Parameter(start.arities / dim)
+        self.reconstructor = Block(start.fields.T / math.sqrt(VALENCE + 1), hidden, start.generator)
+
+    def forward(self, vectors: Tensor, trees: Any) -> Tensor:
+        """Return each tree's cross-entropy given its vector, summed over its nodes.
+
+        Args:
+            vectors: of shape (rows, dim).
+            trees: as many structures, or a `Batch`.
+
+        Returns:
+            A tensor of shape (rows,); `exp(-result)` is the probability of the tree.
+        """
+        return self.score(vectors, trees)[0]
+
+    def loss(self, vectors: Tensor, trees: Any) -> Tensor:
+        """Return the mean cross-entropy of a node, as a scalar."""
+        batch = as_batch(trees, self.vocabulary)
+        if not len(batch):
+            raise InputError("a loss needs at least one structure")
+        return self(vectors, batch).sum() / len(batch.labels)
+
+    def score(self, vectors: Tensor, trees: Any) -> tuple[Tensor, Tensor]:
+        """Return what `forward` does, and each tree's least log-probability of a node."""
+        batch = as_batch(trees, self.vocabulary)
+        pointers = self._follow(self._checked(vectors, len(batch)), batch)
+        labels, arities = indices(batch.labels, pointers), indices(batch.arities, pointers)
+        losses = _cross_entropy(pointers, self.labels, labels)
+        losses = losses + _cross_entropy(pointers, self.arities, arities)
+        owners, zeros = indices(batch.owners, pointers), losses.new_zeros(len(batch))
+        worst = zeros.scatter_reduce(0, owners, losses.detach(), "amax")
+        return zeros.index_add(0, owners, losses), -worst
+
+    def decode(self, vectors: Tensor) -> list[Graph]:
+        """Return a well-formed best guess for each row of a tensor of shape (rows, dim)."""
+        return [unflatten(self.vocabulary.well_formed(tree)) for tree in self.read(vectors)]
+
+    @torch.no_grad()
+    def read(self, vectors: Tensor) -> list[Graph]:
+        """Return the flattened trees as read, cut off at the vocabulary's `max_nodes`."""
+        rows = max(1, _MOST_VALUES // (self.vocabulary.max_nodes * self.dim))
+        parts = self._checked(vectors).split(rows)
+        return [tree for part in parts if len(part) for tree in self._read(part)]
+
+    def _checked(self, vectors: Tensor, rows: int | None = None) -> Tensor:
+        if not isinstance(vectors, Tensor) or not vectors.is_floating_point():
+            raise InputError(f"expected a float torch.Tensor of shape (rows, {self.dim})")
+        if vectors.ndim != 2 or vectors.shape[1] != self.dim:
+            raise InputError(
+                f"expected vectors of shape (rows, {self.dim}), found shape {tuple(vectors.shape)}"
+            )
+        if rows not in (None, len(vectors)):
+            raise InputError(f"found {len(vectors):,} vectors for {rows:,} structures")
+        return vectors.to(self.labels.device)
+
+    def _follow(self, fields: Tensor, batch: Batch) -> Tensor:
+        """Return every node's pointer, reconstructed along the trees' true shapes."""
+        levels = []
+        for sources, inner in zip(batch.sources, batch.runs[::2], strict=True):
+            levels.append(normalise(fields.index_select(0, indices(sources, fields))))
+            if inner:
+                fields = self.reconstructor(levels[-1][:inner]).view(-1, self.dim)
+        return torch.cat(levels)
+
+    def _read(self, vectors: Tensor) -> list[Graph]:
+        count = len(vectors)
+        label_table, arity_table = self.labels.to(vectors).T, self.arities.to(vectors).T
+        fields, owners, sizes = vectors, np.arange(count), np.ones(count, np.int64)
+        levels: list[np.ndarray] = []
+        while len(owners):
+            pointers = normalise(fields)
+            first = 0 if levels else GROUP + 1  # a root is no group node
+            labels = first + _best(pointers, label_table[:, first:])
+            arities = _best(pointers, arity_table)
+            sizes += np.bincount(owners, arities, count).astype(np.int64)
+            # A wrong pointer can branch for ever. Group nodes can double a tree's size.
+            arities[sizes[owners] > 2 * self.vocabulary.max_nodes] = 0
+            levels.append(np.stack([owners, labels, arities]))
+            inner = arities.nonzero()[0]
+            filled = np.flatnonzero(np.arange(VALENCE) < arities[inner, None])
+            fields = self.reconstructor(pointers[indices(inner, pointers)]).view(-1, self.dim)
+            fields, owners = fields[indices(filled, fields)], owners.repeat(arities)
+        nodes = np.concatenate(levels, axis=1)
+        label_ids, arity_list = nodes[1:, nodes[0].argsort(kind="stable")].tolist()
+        stops = np.bincount(nodes[0]).cumsum().tolist()
+        return [
+            assemble(self.vocabulary, label_ids[start:stop], arity_list[start:stop])
+            for start, stop in zip([0, *stops], stops, strict=False)
+        ]
+
+
+def _cross_entropy(pointers: Tensor, table: Tensor, classes: Tensor) -> Tensor:
+    # Classes along the first axis: PyTorch's softmax is slow over a short last one.
+    logits = table.to(pointers) @ pointers.T
+    return -F.log_softmax(logits, 0).gather(0, classes[None])[0]
+
+
+def _best(pointers: Tensor, table: Tensor) -> np.ndarray:
+    parts = pointers.split(max(1, _MOST_VALUES // table.shape[1]))
+    return torch.cat([(part @ table).argmax(1) for part in parts]).cpu().numpy()

@@ -1,0 +1,108 @@
+"""The labels that a learned codec knows, and the child counts that each was seen with."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from raam.codecs.flatten import MARK, flatten
+from raam.errors import InputError
+from raam.graph import Graph
+from raam.integrations import as_graphs
+
+GROUP = 0
+"""The id of the unlabelled nodes that gather a wide node's children two by two."""
+_SPARE_NODES = 64
+
+
+def degrees_of(tree: Graph) -> list[int]:
+    """Return each node's number of children."""
+    return [stop - start for start, stop in pairwise(tree.offsets)]
+
+
+class Vocabulary:
+    """Numbers the labels from 1. Make one with `Vocabulary.of(structures)`.
+
+    Args:
+        labels: the labels of the flattened trees, the most frequent first.
+        degrees: for each label, the child counts that it was seen with, in rising order.
+        max_nodes: the size at which decoding cuts a tree off.
+    """
+
+    def __init__(
+        self, labels: Sequence[str], degrees: Sequence[Sequence[int]], max_nodes: int
+    ) -> None:
+        self.labels, self.max_nodes = list(labels), int(max_nodes)
+        self.ids = {label: number for number, label in enumerate(labels, 1)}
+        self.degrees = {label: list(seen) for label, seen in zip(labels, degrees, strict=True)}
+        self._filler = [label for label, seen in self.degrees.items() if seen[0] == 0][0]  # noqa: RUF015
+
+    @staticmethod
+    def of(graphs: Any) -> "Vocabulary":
+        """Return the vocabulary of some structures, their edge labels and attributes included."""
+        counts: Counter[tuple[str, int]] = Counter()
+        largest = 0
+        for tree in map(flatten, as_graphs(graphs)):
+            counts.update(zip(tree.labels, degrees_of(tree), strict=True))
+            largest = max(largest, len(tree))
+        if not counts:
+            raise InputError("a vocabulary needs at least one structure")
+        totals: Counter[str] = Counter()
+        degrees = defaultdict(list)
+        for (label, degree), count in sorted(counts.items()):
+            totals[label] += count
+            degrees[label].append(degree)
+        labels = [label for label, _ in totals.most_common()]
+        return Vocabulary(labels, [degrees[label] for label in labels], 2 * largest + _SPARE_NODES)
+
+    def state(self) -> dict[str, Any]:
+        """Return the constructor's arguments, as JSON values."""
+        degrees = list(self.degrees.values())
+        return {"labels": self.labels, "degrees": degrees, "max_nodes": self.max_nodes}
+
+    def obstacle(self, tree: Graph) -> str | None:
+        """Name the first unknown label of a flattened tree, if it has one."""
+        if all(map(self.ids.__contains__, tree.labels)):
+            return None
+        label = next(label for label in tree.labels if label not in self.ids)
+        return (
+            f"{_name(label)} is unknown; fit on structures that have it, or use LinearRAAM, "
+            "which spells out new labels"
+        )
+
+    def well_formed(self, tree: Graph) -> Graph:
+        """Cut or pad a flattened tree until every label has a child count it was seen with."""
+        pairs = zip(tree.labels, degrees_of(tree), strict=True)
+        if all(degree in self.degrees[label] for label, degree in pairs):
+            return tree
+        labels, degrees = [], []
+        queue: list[int | None] = [0]  # None is padding
+        for node in queue:
+            label = self._filler if node is None else tree.labels[node]
+            children = () if node is None else tree.children(node)
+            seen = self.degrees[label]
+            degree = max((count for count in seen if count <= len(children)), default=seen[0])
+            if degree and (not children or len(queue) + degree > self.max_nodes):
+                label, degree = self._filler, 0
+            queue += [*children[:degree], *[None] * (degree - len(children))]
+            labels.append(label)
+            degrees.append(degree)
+        return Graph.from_degrees(labels, degrees)
+
+    def __len__(self) -> int:
+        return len(self.labels) + 1
+
+
+def _name(label: str) -> str:
+    """Say what a label of a flattened tree stands for."""
+    kind, text = label[1:2], label[2:62]
+    if not label.startswith(MARK):
+        return f"the label {label[:60]!r}"
+    if kind in ("a", "b"):
+        key, _, value = text.partition("=")
+        return f"the value {value[1:]!r} of the attribute {key!r}"
+    if kind in ("d", "u"):
+        return "a graph that is undirected or has no single root"
+    return {"e": f"the edge label {text!r}", "r": f"a second edge to node {text}"}.get(
+        kind, f"the label {text!r}"
+    )
