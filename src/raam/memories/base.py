@@ -17,6 +17,8 @@ from raam.arrays import as_vectors
 from raam.errors import CapacityError, DecodeError, InputError, PointerError
 from raam.graph import Graph
 from raam.integrations import as_graphs
+from raam.memories import paths
+from raam.memories.arguments import position, require_text
 from raam.memories.patterns import solve
 from raam.memories.recall import Recalled, recall_graphs
 from raam.memories.records import (
@@ -25,6 +27,7 @@ from raam.memories.records import (
     Link,
     Record,
     Table,
+    distinct,
     input_bytes,
     tabulate,
     to_records,
@@ -33,7 +36,7 @@ from raam.memories.vocabulary import Vocabulary
 from raam.model import Model
 from raam.storage import Tensors
 
-__all__ = ["Key", "Link", "Memory", "Record", "Table"]
+__all__ = ["Key", "Link", "Memory", "Record", "Table", "distinct"]
 
 
 class Memory(Model):
@@ -157,7 +160,7 @@ class Memory(Model):
                 raise InputError(f"{len(found):,} nodes have the label {node!r}; expected one")
             return found[0]
         handles = self._numbered(graph)
-        return self._vectors(handles[[_position(node, len(handles), "node")]])[0]
+        return self._vectors(handles[[position(node, len(handles), "node")]])[0]
 
     def pointers(self, graph: int = 0) -> np.ndarray:
         """Return the pointers of all of `recall()[graph]`'s nodes, of shape (nodes, dim)."""
@@ -191,19 +194,7 @@ class Memory(Model):
 
         A step that leads to no node, or to several, raises `InputError`; `reach` allows both.
         """
-        at = self._locate_one(pointer)
-        for count, step in enumerate(path, 1):
-            table = self._read(at)
-            if isinstance(step, str):
-                fits = np.isin(table.edge_symbols, self._edge_vocabulary.with_label(step))
-                at = distinct(table.targets[fits])
-            else:
-                at = table.targets[[_position(step, len(table.targets), "edge")]]
-            if len(at) != 1:
-                label = self._node_vocabulary.symbols[table.symbols[0]].label
-                found = f"leads to {len(at):,} nodes; use reach" if len(at) else "is not an edge"
-                raise InputError(f"step {count}: from {label!r}, {step!r} {found}")
-        return self._vectors(at)[0]
+        return self._vectors(paths.follow(self, self._locate_one(pointer), path))[0]
 
     def reach(
         self, path: Iterable[str], start: Any = None, *, separator: str | None = None
@@ -220,19 +211,8 @@ class Memory(Model):
                 surrounding spaces: "/" runs a Mealy machine, whose edges say `input/output`.
         """
         self._require_fit()
-        if separator == "":
-            raise InputError("the separator must not be empty")
-        steps = list(path) if isinstance(path, Iterable) else [path]
-        for step in steps:
-            _require_text(step, "a step")
-        at = distinct(self._start_states() if start is None else self._locate(start))
-        for step in steps:
-            table = self._read(at)
-            labels = [self._edge_vocabulary.symbols[n].label for n in table.edge_symbols.tolist()]
-            if separator:
-                labels = [label.partition(separator)[0].strip() for label in labels]
-            at = distinct(table.targets[np.array([label == step for label in labels], bool)])
-        return self._vectors(at)
+        at = paths.start_states(self) if start is None else self._locate(start)
+        return self._vectors(paths.reach(self, at, path, separator))
 
     def query(
         self,
@@ -256,7 +236,7 @@ class Memory(Model):
             raise InputError(f"method must be 'exact' or 'relax', not {method!r}")
         for name, text in ("label", label), ("edge", edge):
             if text is not None:
-                _require_text(text, name)
+                require_text(text, name)
         if to is None or isinstance(to, str):
             key = Key(label, edge, to_label=to)
         else:
@@ -332,21 +312,9 @@ class Memory(Model):
         self._numbering = [part.handles for part in recalled]
         return recalled
 
-    def _start_states(self) -> np.ndarray:
-        roots = [way.roots[0] for way in self._entrances if way.roots]
-        table = self._read(np.array(roots, np.int64))
-        states = []
-        for row, root in enumerate(roots):
-            own = slice(*table.offsets[row : row + 2])
-            said = [self._edge_vocabulary.symbols[number] for number in table.edge_symbols[own]]
-            node = self._node_vocabulary.symbols[table.symbols[row]]
-            marker = said and not any(symbol.label.strip() for symbol in (node, *said))
-            states += table.targets[own].tolist() if marker else [root]
-        return np.array(states, np.int64)
-
     def _numbered(self, graph: int) -> np.ndarray:
         numbering = self._numbering or [part.handles for part in self._recall()]
-        return numbering[_position(graph, len(numbering), "graph")]
+        return numbering[position(graph, len(numbering), "graph")]
 
     def _locate(self, pointers: Any) -> np.ndarray:
         self._require_fit()
@@ -364,19 +332,3 @@ class Memory(Model):
         if len(handles) != 1:
             raise PointerError(f"expected one pointer, found {len(handles):,}")
         return handles
-
-
-def distinct(handles: np.ndarray) -> np.ndarray:
-    """Return the handles without repeats, in order of first appearance."""
-    return handles[np.sort(np.unique(handles, return_index=True)[1])]
-
-
-def _position(value: Any, count: int, thing: str) -> int:
-    if not isinstance(value, int | np.integer) or not 0 <= value < count:
-        raise InputError(f"there is no {thing} number {value!r} among {count:,}, counting from 0")
-    return int(value)
-
-
-def _require_text(value: Any, name: str) -> None:
-    if not isinstance(value, str):
-        raise InputError(f"{name} must be text, not {type(value).__name__}")

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from raam.errors import InputError
+from raam.memories.arguments import require_text
 from raam.memories.records import Key
 
 if TYPE_CHECKING:
@@ -114,8 +115,7 @@ def _split(text: str) -> list[list[Term]]:
 
 
 def _term(word: Any) -> Term:
-    if not isinstance(word, str):
-        raise InputError(f"a pattern's terms must be text, not {type(word).__name__}")
+    require_text(word, "a pattern's term")
     if not word.startswith("?"):
         return Term(None, word)
     if not (found := _VARIABLE.fullmatch(word)):

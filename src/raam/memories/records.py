@@ -158,3 +158,8 @@ def input_bytes(graph: Graph) -> int:
         + len(graph.targets)
         + sum(Symbol("", attributes).attribute_bytes for attributes in described)
     )
+
+
+def distinct(handles: np.ndarray) -> np.ndarray:
+    """Return the handles without repeats, in order of first appearance."""
+    return np.array(list(dict.fromkeys(handles.tolist())), np.int64)

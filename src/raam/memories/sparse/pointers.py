@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from raam.attributes import NO_ATTRIBUTES, value_to_text
 from raam.graph import Graph
 from raam.memories.sparse.kernels import MULTIPLIERS, scramble
 from raam.memories.sparse.lists import NUMBER_BITS
@@ -36,7 +37,13 @@ class Pointers:
         """Return these pointers and those of more graphs."""
         digest = hashlib.blake2b(str((salt, self.tags[-1:].tolist())).encode(), digest_size=8)
         for graph in graphs:
-            digest.update(ascii((graph.labels, graph.edge_labels, graph.directed)).encode())
+            values = [
+                (place, name, value_to_text(value))
+                for place, attributes in enumerate(graph.attributes + graph.edge_attributes)
+                if attributes is not NO_ATTRIBUTES
+                for name, value in attributes.items()
+            ]
+            digest.update(ascii((graph.labels, graph.edge_labels, values, graph.directed)).encode())
             digest.update(np.array(graph.offsets + graph.targets, "<i8").tobytes())
         tag = int.from_bytes(digest.digest()) >> NUMBER_BITS
         starts = np.append(self.starts, len(self) + np.cumsum([len(graph) for graph in graphs]))
