@@ -1,0 +1,137 @@
+"""Training with fixed pointers, for graphs of any size.
+
+With pointers that do not move, the two halves are separate problems. The decoder learns each
+pointer's record. Then the encoder learns the pointer of each record and of each key.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from raam.memories.lraam.hopfield import FIXED_SPREAD
+from raam.memories.lraam.keys import query_keys
+from raam.memories.lraam.layout import Layout, random_codes
+from raam.memories.lraam.net import Layers, Net, normal, uniform
+from raam.memories.lraam.optimizer import RotatedAdam
+from raam.memories.lraam.records import Records
+from raam.memories.lraam.settings import Plan
+from raam.memories.lraam.store import Store
+from raam.training import Measures
+
+_BATCH = 512
+_POINTER_NOISE = 0.1
+# Margins are net inputs in the right direction. Training pushes them towards _AIM until all are
+# over _ENOUGH; the last layer is then scaled until they are over _SATURATED.
+_AIM, _ENOUGH, _SATURATED = 2.0, 0.5, 8.0
+_DECODER_EPOCHS, _ENCODER_EPOCHS = 1000, 400
+
+
+class FixedPointerRule:
+    """Trains one net. An epoch goes over the records or, once they are exact, over the keys."""
+
+    def __init__(
+        self, plan: Plan, records: Records, layout: Layout, generator: torch.Generator
+    ) -> None:
+        self._plan, self._records, self._layout, self._generator = plan, records, layout, generator
+        device = generator.device
+        rng = np.random.default_rng(generator.initial_seed())
+        self._pointers = torch.tensor(random_codes(len(records), plan.dim, rng), device=device)
+        patterns = layout.write(records, device)
+        self._states, self._cared = patterns.holding(self._pointers), patterns.cared
+        self._keys = query_keys(records, layout, device)
+        hidden = plan.hidden
+        if hidden is None:
+            hidden = plan.hidden_for(len(records), len(self._keys.records))
+        self._net = Net(
+            Layers.random([layout.width, *hidden, plan.dim], generator),
+            Layers.random([plan.dim, *hidden, layout.width], generator),
+        )
+        self._optimizer = RotatedAdam(self._net.decode.parameters(), plan.learning_rate)
+        self._key_margins = torch.zeros(len(self._keys.records), device=device)
+        self._epochs = 0
+        self.exact = self.complete = self.stuck = False
+
+    def epoch(self) -> Measures:
+        """Train for one epoch; return the loss and the shares of records and keys learned."""
+        self._epochs += 1
+        if self.complete:
+            return {"loss": 0.0, "records": 1.0, "keys": 1.0}
+        with torch.enable_grad():
+            return self._encoder_epoch() if self.exact else self._decoder_epoch()
+
+    def _decoder_epoch(self) -> Measures:
+        decode, total = self._net.decode, 0.0
+        for rows in self._batches(torch.arange(len(self._records), device=self._pointers.device)):
+            pointers = self._pointers[rows]
+            logits = decode.logits(pointers + _POINTER_NOISE * normal(pointers, self._generator))
+            total += self._step(logits * self._states[rows], self._cared[rows]) * len(rows)
+        with torch.no_grad():
+            margins = decode.logits(self._pointers) * self._states
+            margins = margins.masked_fill(~self._cared, torch.inf).amin(1)
+            if margins.min() > _ENOUGH:
+                _saturate(decode, margins)
+                # Void fields are "don't care": the encoder's input is the decoder's output.
+                self._states = decode(self._pointers)
+                rate = self._plan.learning_rate / 2
+                self._optimizer = RotatedAdam(self._net.encode.parameters(), rate)
+                self.exact, self._epochs = True, 0
+        self.stuck = self._epochs >= _DECODER_EPOCHS
+        return {"loss": total / len(margins), "records": _share(margins), "keys": 0.0}
+
+    def _encoder_epoch(self) -> Measures:
+        encode, keys, margins = self._net.encode, self._keys, self._key_margins
+        everything = torch.arange(len(margins), device=margins.device)
+        # The last few keys would take many epochs, so they are shown several times in each.
+        hard = everything[margins < 2 * _ENOUGH]
+        repeats = min(8, len(margins) // (3 * len(hard) + 1)) if len(margins) > _BATCH else 0
+        shown, total = torch.cat([everything, hard.repeat(repeats)]), 0.0
+        for rows in self._batches(shown):
+            logits = encode.logits(self._key_states(rows))
+            total += self._step(logits * self._pointers[keys.records[rows]]) * len(rows)
+        with torch.no_grad():
+            for rows in everything.split(4 * _BATCH):
+                logits = encode.logits(self._key_states(rows))
+                margins[rows] = (logits * self._pointers[keys.records[rows]]).amin(1)
+            if margins.min() > _ENOUGH:
+                _saturate(encode, margins)
+                self.complete = True
+        self.stuck = self._epochs >= _ENCODER_EPOCHS
+        return {"loss": total / len(shown), "records": 1.0, "keys": _share(margins)}
+
+    def _key_states(self, rows: Tensor) -> Tensor:
+        states = self._states[self._keys.records[rows]]
+        clamped = self._keys.masks[self._keys.kinds[rows]]
+        return torch.where(clamped, states, FIXED_SPREAD * uniform(states, self._generator))
+
+    def _batches(self, rows: Tensor) -> tuple[Tensor, ...]:
+        order = torch.randperm(len(rows), generator=self._generator, device=rows.device)
+        return rows[order].chunk(-(-len(rows) // _BATCH))
+
+    def _step(self, margins: Tensor, cared: Tensor | float = 1.0) -> float:
+        loss = ((_AIM - margins).relu().square() * cared).mean()
+        self._optimizer.step(loss)
+        return loss.item()
+
+    @property
+    def keys_learned(self) -> float:
+        """The share of the keys that the encoder maps to their record's pointer."""
+        return _share(self._key_margins)
+
+    def store(self) -> Store:
+        """Return the net as it is now."""
+        net = self._net.frozen()
+        if self.exact and not self.complete:
+            _saturate(net.encode, torch.tensor(_ENOUGH))
+        pointers = self._pointers.cpu().numpy()
+        return Store(net, self._layout, pointers, self._records.nodes, learned=False)
+
+
+def _share(margins: Tensor) -> float:
+    return (margins > 0).double().mean().item() if len(margins) else 1.0
+
+
+def _saturate(layers: Layers, margins: Tensor) -> None:
+    """Steepen the output units, so that errors die out in one step (Theorem 1's corollary)."""
+    gain = _SATURATED / margins.min().item()
+    layers.weights[-1].mul_(gain)
+    layers.biases[-1].mul_(gain)

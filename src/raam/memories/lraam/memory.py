@@ -1,0 +1,234 @@
+"""`LRAAM`, Sperduti's Labeling RAAM, under the memory contract."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from raam.errors import CapacityError, InputError
+from raam.memories.arguments import position
+from raam.memories.base import Memory
+from raam.memories.lraam.fitting import Fitting
+from raam.memories.lraam.hopfield import HopfieldNet
+from raam.memories.lraam.layout import Alphabet, Layout
+from raam.memories.lraam.learned import PublishedRule
+from raam.memories.lraam.net import Layers, Net
+from raam.memories.lraam.records import VOID
+from raam.memories.lraam.search import relax_query
+from raam.memories.lraam.settings import check_arguments
+from raam.memories.lraam.store import Store
+from raam.memories.recall import Recalled, recall_graphs
+from raam.memories.records import Key, Table
+from raam.storage import Tensors
+from raam.training import Measures, Trainer, resolve_device
+
+
+class LRAAM(Memory):
+    """A Labeling RAAM (Sperduti, 1993): graphs stored as the records of an auto-associator.
+
+    Whatever is None is chosen from the graphs. `LRAAM(rule="published", dim=6)` is the paper's
+    net, trained as published.
+
+    Args:
+        dim: the width of a pointer, the paper's N_H.
+        pointers: "learned", as in the paper, or "fixed" at random patterns, which scales to
+            thousands of edges. "auto" fixes them, unless another argument needs them learned or
+            `dim` is under 16 for a graph of up to 24 records.
+        rule: how learned pointers are trained: "published", or "unrolled", which is ours.
+        hidden: the widths of further layers in each half of the net, from its input.
+        fields: pointer fields in a record. A node with more edges continues in further records.
+        label_units: the units of a node label's code.
+        void: what a void field holds: "dont_care", or all "plus" ones, "minus" ones or "zero".
+        outputs: "sigmoid", or "linear" for the paper's results on representation.
+        assignment: which of "balance", "cycles" and "confluence" assign edges to fields. With
+            none, edges fill the fields in order.
+        nesting: where the pointer of a nested structure goes: in a "field" or in the "label".
+        copies: how many nets with learned pointers train side by side; the best is kept.
+        learning_rate: by default 0.02 for the published rule.
+        momentum: of the published rule.
+        tolerance: with learned pointers, the greatest error that an output unit may keep.
+        max_epochs: the limit on training; by default each rule has its own.
+        max_seconds: the limit on training time, or None.
+        seed: for all that is random.
+        device: where to train. A fitted memory reads on the CPU.
+
+    Attributes:
+        history: each epoch's measures. It is not saved.
+    """
+
+    name = "lraam"
+
+    def __init__(
+        self,
+        dim: int | None = None,
+        *,
+        pointers: str = "auto",
+        rule: str = "unrolled",
+        hidden: Sequence[int] | None = None,
+        fields: int | None = None,
+        label_units: int | None = None,
+        void: str = "dont_care",
+        outputs: str = "sigmoid",
+        assignment: Sequence[str] = (),
+        nesting: str = "field",
+        copies: int | None = None,
+        learning_rate: float | None = None,
+        momentum: float = 0.5,
+        tolerance: float = 0.3,
+        max_epochs: int | None = None,
+        max_seconds: float | None = 900,
+        seed: int = 0,
+        device: str | None = None,
+    ) -> None:
+        check_arguments(self._params)
+        resolve_device(device)
+        self.history: list[Measures] = []
+        self._keys_learned: float | None = None
+
+    @property
+    def store(self) -> Store:
+        """The net, the layout of its units, and every record's pointer."""
+        self._require_fit()
+        return self._held
+
+    @property
+    def net(self) -> Net:
+        """The encoder and the decoder."""
+        return self.store.net
+
+    @property
+    def hopfield(self) -> HopfieldNet:
+        """The net with its output fed back to its input, for access by content."""
+        return HopfieldNet(self.store)
+
+    def roots(self, graph: int = 0) -> np.ndarray:
+        """Return the root pointers of one stored graph, of shape (roots, dim)."""
+        self._require_fit()
+        entrance = self._entrances[position(graph, len(self._entrances), "graph")]
+        return self._vectors(np.array(entrance.roots, np.int64))
+
+    def fit(self, graphs: Any, *, strict: bool = True) -> Self:
+        super().fit(graphs, strict=strict)
+        del self._fitting  # the optimizer's state is several times the net's size
+        return self
+
+    def start(self, graphs: Any) -> Trainer:
+        """Give the memory an untrained net, and return a trainer to `step` or `run`.
+
+        After each epoch the memory has that epoch's weights. Reading it raises `DecodeError`
+        until they are good enough.
+        """
+        fresh, fitting = self._untrained(graphs)
+        self.__dict__ = fresh.__dict__
+        trainer = fitting.trainer(
+            self._params["max_epochs"],
+            lambda: self._adopt(fitting.rule.store(), fitting.rule.keys_learned),
+        )
+        self.history = trainer.history
+        return trainer
+
+    def _untrained(self, graphs: Any) -> tuple[Self, Fitting]:
+        fresh = Memory.fit(type(self)(**self._params | {"max_epochs": 0}), graphs, strict=False)
+        fresh._params = self._params
+        return fresh, vars(fresh).pop("_fitting")
+
+    def fit_copies(self, graphs: Any) -> list[Self | None]:
+        """Train `copies` nets by the published rule as one batch, each until it is exact.
+
+        Returns a memory for each copy, or None where it failed. Its `history` ends with the epoch
+        in which it became exact. This memory stays as it is.
+        """
+        started, fitting = self._untrained(graphs)
+        rule, epochs = fitting.rule, self._params["max_epochs"]
+        if not isinstance(rule, PublishedRule):
+            raise InputError("fit_copies needs rule='published'")
+        trainer = Trainer(
+            rule.epoch,
+            done=lambda measures: measures["exact"] == rule.copies,
+            max_epochs=rule.patience if epochs is None else epochs,
+            max_seconds=self._params["max_seconds"],
+        )
+        trainer.run()
+        memories: list[Self | None] = [None] * rule.copies
+        for number, (epochs, store) in rule.finishers.items():
+            memories[number] = memory = copy.copy(started)
+            memory.history = [
+                {"epoch": measures["epoch"], "loss": measures["losses"][number]}
+                for measures in trainer.history[:epochs]
+            ]
+            memory._adopt(store, None)
+        return memories
+
+    def describe(self) -> dict[str, Any]:
+        """Return the net's shape, with the counts and sizes that every memory gives."""
+        return super().describe() | {
+            "net": "-".join(map(str, self.net.shape)),
+            "pointers": "learned" if self.store.learned else "fixed",
+            "records": len(self.store.pointers),
+            "fields": self.store.layout.fields,
+            "keys_learned": self._keys_learned,
+        }
+
+    def _adopt(self, store: Store, keys_learned: float | None) -> None:
+        self._held, self._keys_learned = store, keys_learned
+        self.dim, self._numbering = store.layout.dim, None
+
+    def _store(self, table: Table, strict: bool) -> np.ndarray:
+        self._fitting = Fitting(self._params, table, self._node_vocabulary, self._edge_vocabulary)
+        self.history = self._fitting.run(strict)
+        self._adopt(self._fitting.rule.store(), self._fitting.rule.keys_learned)
+        return self._all_handles()
+
+    def _read(self, handles: np.ndarray) -> Table:
+        return self.store.read(handles)
+
+    def _recall(self) -> list[Recalled]:
+        # Only the roots' pointers go in; every other is used just as the decoder gave it.
+        store = self.store
+        roots = np.array([root for way in self._entrances for root in way.roots], np.int64)
+        read = partial(store.read, trail=store.trail_from(roots))
+        parts = recall_graphs(read, self._entrances, self._node_vocabulary, self._edge_vocabulary)
+        self._numbering = [part.handles for part in parts]
+        return parts
+
+    def _handles(self, vectors: np.ndarray) -> np.ndarray:
+        records = self.store.locate(vectors)
+        return np.where(records < self.store.nodes, records, VOID)
+
+    def _vectors(self, handles: np.ndarray) -> np.ndarray:
+        return self.store.pointers[handles]
+
+    def _all_handles(self) -> np.ndarray:
+        return np.arange(self.store.nodes)
+
+    def _relax(self, key: Key) -> np.ndarray:
+        if not self.store.learned and (self._keys_learned or 0) < 0.9:
+            raise CapacityError(
+                "training ended before the net had learned access by content; fit again with a "
+                "larger max_seconds, max_epochs or hidden, or use method 'exact'"
+            )
+        targets = key.to_nodes if key.to_label is None else self._find(Key(key.to_label))
+        nodes = self.store.owners(relax_query(self.hopfield, key.label, key.edge, targets))
+        return self._confirm(np.setdiff1d(nodes, [VOID]), key)
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        (state, tensors), store = super()._state(), self.store
+        widths, codes = store.layout.state()
+        state |= {"widths": widths, "nodes": store.nodes, "learned": store.learned}
+        tensors |= store.net.encode.to_tensors("weights.encoder")
+        tensors |= store.net.decode.to_tensors("weights.decoder")
+        pointers = store.pointers if store.learned else store.pointers.astype(np.int8)
+        return state | {"keys": self._keys_learned}, tensors | codes | {"pointers": pointers}
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        super()._restore(state, tensors)
+        nodes, edges = Alphabet(self._node_vocabulary), Alphabet(self._edge_vocabulary)
+        layout = Layout.restore(state["widths"], tensors, nodes, edges)
+        net = Net(
+            Layers.from_tensors(tensors, "weights.encoder"),
+            Layers.from_tensors(tensors, "weights.decoder", self._params["outputs"] == "linear"),
+        )
+        pointers = tensors["pointers"].astype(np.float32)
+        self._adopt(Store(net, layout, pointers, state["nodes"], state["learned"]), state["keys"])

@@ -1,0 +1,3 @@
+"""Sperduti (1993)."""
+
+EXPERIMENTS = ()
