@@ -14,7 +14,7 @@ from raam.errors import (
     PointerError,
     RaamError,
 )
-from raam.formats import dumps, loads, read, write
+from raam.formats import Corpus, dumps, loads, read, write
 from raam.graph import Edge, Graph
 from raam.registry import MODELS as _MODELS
 
@@ -39,6 +39,7 @@ __all__ = [
     "RHAM",
     "CapacityError",
     "CodeMapper",
+    "Corpus",
     "DecodeError",
     "DeepRAAM",
     "DualRAAM",

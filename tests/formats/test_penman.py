@@ -11,7 +11,7 @@ TEXT = (Path(__file__).parents[2] / "examples/data/meanings.amr").read_text("utf
 
 
 def test_variables_and_comments_come_back():
-    assert dumps(loads(TEXT, "penman"), "penman") == TEXT
+    assert dumps(loads(TEXT, "penman"), "penman") == TEXT + "\n"
 
 
 def test_variables_are_shared_nodes_and_their_names_do_not_count():

@@ -4,12 +4,15 @@ Each format is a module with `parse(text)`, which yields graphs, and `render(gra
 returns text. `reading` and `writing` do the rest once for all of them. A module may also define:
 
 - `SUFFIX_OPTIONS`: keyword arguments of `render` for each file extension.
+- `left_open(line, before)`: 0 after a line that ends a structure, for a format whose files can be
+  cut there and joined end to end. Such files are read and written a block at a time.
+- `NUMBERS_ITEMS`: `render` takes `first`, the number of the structures in earlier blocks.
 - `ALWAYS_KEPT`: attributes that are part of the structure, which `keep` leaves alone.
 - `KNOWN_ATTRIBUTES`: names that `keep` accepts even if a file never uses them.
 """
 
 from raam.formats.catalog import FORMATS, format_of
-from raam.formats.reading import loads, read
+from raam.formats.reading import Corpus, loads, read
 from raam.formats.writing import dumps, write
 
-__all__ = ["FORMATS", "dumps", "format_of", "loads", "read", "write"]
+__all__ = ["FORMATS", "Corpus", "dumps", "format_of", "loads", "read", "write"]

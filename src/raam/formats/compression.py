@@ -4,16 +4,16 @@ import bz2
 import gzip
 import lzma
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from pathlib import PurePath
+from typing import IO, Any, NamedTuple
 
 from raam.errors import FormatError
 from raam.files import PathLike
 
 MAX_DECOMPRESSED_BYTES = 2**30
-_CHUNK_BYTES = 2**22
+_CHUNK_BYTES = 2**20
 
 
 class Compression(NamedTuple):
@@ -35,18 +35,19 @@ def compression_of(path: PathLike) -> Compression | None:
     return _COMPRESSIONS.get(PurePath(path).suffix.lower())
 
 
-def read_bytes(path: PathLike) -> bytes | bytearray:
-    """Return a file's content, decompressed."""
-    if (compression := compression_of(path)) is None:
-        return Path(path).read_bytes()
-    content = bytearray()
-    with Path(path).open("rb") as packed, compression.open(packed) as stream:
+def chunks_of(stream: IO[bytes], compression: Compression | None) -> Iterator[bytes]:
+    """Yield a stream's content, decompressed, a part at a time."""
+    if compression is None:
+        yield from iter(partial(stream.read, _CHUNK_BYTES), b"")
+        return
+    size = 0
+    with compression.open(stream) as unpacked:
         try:
-            while len(content) <= MAX_DECOMPRESSED_BYTES and (chunk := stream.read(_CHUNK_BYTES)):
-                content += chunk
+            while (chunk := unpacked.read(_CHUNK_BYTES)) and size <= MAX_DECOMPRESSED_BYTES:
+                size += len(chunk)
+                yield chunk
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise FormatError(f"is cut short or not a {Path(path).suffix} file: {error}") from None
-    if len(content) > MAX_DECOMPRESSED_BYTES:
+            raise FormatError(f"is cut short or not compressed as its name says: {error}") from None
+    if size > MAX_DECOMPRESSED_BYTES:
         limit = f"{MAX_DECOMPRESSED_BYTES:,} bytes"
         raise FormatError(f"holds more than {limit}; decompress it first, or split it")
-    return content

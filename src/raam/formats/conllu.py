@@ -17,6 +17,7 @@ from raam.formats.syntax import comment_lines, quoted
 from raam.graph import EdgeSpec, Graph, NodeSpec
 
 KNOWN_ATTRIBUTES = tuple(DEFAULT_FIELDS)
+NUMBERS_ITEMS = True
 ALWAYS_KEPT = ("id", "head", "deprel")
 _ID = re.compile(r"(0|[1-9][0-9]{0,8})(?:([-.])([1-9][0-9]{0,8}))?")
 _AS_WRITTEN = {"id": lambda cells, column: cells[column]}  # and no parser for any other column
@@ -43,6 +44,13 @@ def parse(text: str) -> Iterator[Graph]:
         elif rows:
             yield _sentence(rows).with_meta(line=first_line, comments=tuple(comments))
             rows, comments, first_line = [], [], 0
+
+
+def left_open(line: str, before: int) -> int:
+    """Return 0 between sentences, 1 among a sentence's comments and 2 among its rows."""
+    if line.strip():
+        return max(before, 1 if line.lstrip().startswith("#") else 2)
+    return before % 2
 
 
 def _read_row(line: str, number: int) -> _Row:
@@ -130,10 +138,10 @@ def _refuse_cycles(head_of: dict[int, int], words: list[_Row]) -> None:
             raise FormatError(reason, words[node].line)
 
 
-def render(graphs: Sequence[Graph]) -> str:
+def render(graphs: Sequence[Graph], first: int = 0) -> str:
     """Return the sentences. One without comments, as decoded, gets `sent_id` and `text`."""
     blocks = []
-    for number, graph in enumerate(graphs, 1):
+    for number, graph in enumerate(graphs, first + 1):
         rows = _rows(graph)
         if "comments" not in graph.meta:
             graph = graph.with_meta(comments=(f" sent_id = {number}", f" text = {_text(rows)}"))

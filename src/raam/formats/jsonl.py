@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from raam.formats.json import read_document, write_document
+from raam.formats.syntax import one_item_a_line
 from raam.graph import Graph
+
+left_open = one_item_a_line
 
 
 def parse(text: str) -> Iterator[Graph]:

@@ -59,6 +59,15 @@ def parse(text: str) -> Iterator[Graph]:
         raise never_closed(depth, first_line)
 
 
+def left_open(line: str, before: int) -> int:
+    """Return how many brackets are open after this line, or -1 if comments await their graph."""
+    tokens = _TOKEN.findall(line)
+    if not tokens:
+        return before
+    depth = max(max(before, 0) + tokens.count("(") - tokens.count(")"), 0)
+    return depth or (-1 if tokens[-1].startswith("#") else 0)
+
+
 def _split_alignment(text: str, name: str = "alignment") -> tuple[str, dict[str, Value]]:
     match = _ALIGNED.fullmatch(text)
     return (match[1], {name: match[2]}) if match else (text, {})
@@ -128,7 +137,7 @@ def _presumed_constants(labels: Sequence[str], edges: Sequence[EdgeSpec]) -> set
 
 def render(graphs: Sequence[Graph]) -> str:
     """Return the graphs, each below its comments."""
-    return "\n".join(f"{comment_lines(graph, '#')}{_text(graph)}\n" for graph in graphs)
+    return "".join(f"{comment_lines(graph, '#')}{_text(graph)}\n\n" for graph in graphs)
 
 
 def _text(graph: Graph) -> str:

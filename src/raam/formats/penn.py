@@ -18,7 +18,7 @@ def parse(text: str) -> Iterator[Graph]:
     depths: list[int] = []
     depth, first_line, label_is_next = 0, 0, False
     for number, line in enumerate(text.split("\n"), 1):
-        if not first_line and line.startswith(_BANNER):
+        if not depth and line.startswith(_BANNER):
             continue
         for token in _TOKEN.findall(line):
             if token == "(":
@@ -41,6 +41,13 @@ def parse(text: str) -> Iterator[Graph]:
             label_is_next = token == "("
     if depth:
         raise never_closed(depth, first_line)
+
+
+def left_open(line: str, before: int) -> int:
+    """Return how many brackets are open after this line."""
+    if not before and line.startswith(_BANNER):
+        return 0
+    return max(before + line.count("(") - line.count(")"), 0)
 
 
 def outside_brackets(token: str, line: int) -> FormatError:

@@ -1,21 +1,76 @@
 """From files and text to graphs: what is the same for every format."""
 
 import os
-import re
 import sys
-from collections.abc import Iterable
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
-from raam.attributes import Attributes
 from raam.errors import FormatError, InputError
 from raam.files import PathLike
 from raam.formats.catalog import format_named, format_of, module_of
-from raam.formats.compression import read_bytes
+from raam.formats.compression import chunks_of, compression_of
 from raam.formats.folders import files_in
+from raam.formats.keeping import keeping
+from raam.formats.text import blocks, decode, plain_lines
 from raam.graph import Graph
 
 _STANDARD_INPUT = "<stdin>"
-_WIDE_TEXT = re.compile("[^\0]\0[^\0]\0|\0[^\0]\0[^\0]")  # UTF-16 passes for UTF-8 with NULs
+
+
+class Corpus:
+    """The structures of some files or folders, read afresh each time they are iterated.
+
+    `penn`, `conllu`, `penman`, `jsonl` and `tokens` are read a block at a time, and other formats
+    a file at a time, so a corpus can be larger than memory. The arguments are those of `read`.
+    """
+
+    def __init__(
+        self,
+        *paths: PathLike,
+        format: str | None = None,
+        encoding: str = "utf-8-sig",
+        keep: Iterable[str] | None = None,
+    ) -> None:
+        self._inputs = [(os.fspath(path), *_files_of(path, format)) for path in _checked(paths)]
+        self._encoding = encoding
+        self._keep = keep if keep is None or isinstance(keep, str) else list(keep)
+        self._copies: dict[str, IO[bytes]] = {}
+
+    def __iter__(self) -> Iterator[Graph]:
+        for path, files, format in self._inputs:
+            graphs = (graph for file in files for graph in self._graphs_in(file, format))
+            yield from _finish(graphs, format, self._keep, _shown(path))
+
+    def _graphs_in(self, file: str, format: str) -> Iterator[Graph]:
+        source, above = _shown(file), 0
+        texts = decode(self._chunks(file), self._encoding)
+        try:
+            for above, text in blocks(texts, getattr(module_of(format), "left_open", None)):
+                for graph in _parse(text, format):
+                    place = {"line": above + graph.meta["line"]} if above else {}
+                    yield graph.with_meta(source=source, **place)
+                above = 0  # an error in decoding the next block counts its lines from the top
+        except FormatError as error:
+            raise FormatError(error.reason, error.line and above + error.line, source) from None
+
+    def _chunks(self, file: str) -> Iterator[bytes]:
+        if file != "-" and Path(file).is_file():
+            with Path(file).open("rb") as stream:
+                yield from chunks_of(stream, compression_of(file))
+            return
+        if file not in self._copies:  # a pipe can be read only once
+            copy = self._copies[file] = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, copy.close)
+            if file == "-":
+                copy.writelines(chunks_of(sys.stdin.buffer, None))
+            else:
+                with Path(file).open("rb") as stream:
+                    copy.writelines(chunks_of(stream, compression_of(file)))
+        self._copies[file].seek(0)
+        yield from chunks_of(self._copies[file], None)
 
 
 def read(
@@ -41,18 +96,7 @@ def read(
         FormatError: the input breaks its format or holds no structure.
         OSError: the file cannot be opened.
     """
-    if not isinstance(path, str | os.PathLike) or path == "":
-        raise InputError("read takes the path of one file or folder; for text, use loads")
-    source = os.fspath(path)
-    if source != "-" and Path(path).is_dir():
-        files, name = files_in(Path(path), format)
-        graphs = [graph for file in files for graph in _read_file(str(file), name, encoding)]
-    else:
-        if source != "-":
-            Path(path).stat()  # a mistyped name is a missing file, not an unknown format
-        name = format_of(path, format)
-        graphs = _read_file(source, name, encoding)
-    return _finish(graphs, name, keep, _STANDARD_INPUT if source == "-" else source)
+    return list(Corpus(path, format=format, encoding=encoding, keep=keep))
 
 
 def loads(text: str, format: str, *, keep: Iterable[str] | None = None) -> list[Graph]:
@@ -60,12 +104,15 @@ def loads(text: str, format: str, *, keep: Iterable[str] | None = None) -> list[
     if not isinstance(text, str):
         raise InputError(f"loads takes text, not {type(text).__name__}; for a file, use read")
     name = format_named(format)
-    return _finish(parse_text(text, name), name, keep, None)
+    return list(_finish(parse_text(text, name), name, keep, "the text"))
 
 
 def parse_text(text: str, format: str) -> list[Graph]:
     """Parse text with any line ends, and with or without a byte-order mark."""
-    text = _plain_lines(text.removeprefix("\ufeff"))
+    return _parse(plain_lines(text.removeprefix("\ufeff")), format)
+
+
+def _parse(text: str, format: str) -> list[Graph]:
     if not text or text.isspace():
         return []
     try:
@@ -74,79 +121,34 @@ def parse_text(text: str, format: str) -> list[Graph]:
         raise FormatError(f"is nested too deeply for the {format} reader") from None
 
 
-def _plain_lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _checked(paths: tuple[PathLike, ...]) -> tuple[PathLike, ...]:
+    if not all(isinstance(path, str | os.PathLike) and path != "" for path in paths):
+        raise InputError("read takes the path of one file or folder; for text, use loads")
+    return paths
 
 
-def _read_file(path: str, format: str, encoding: str) -> list[Graph]:
-    source = _STANDARD_INPUT if path == "-" else path
-    try:
-        if path == "-":
-            content = getattr(sys.stdin, "buffer", sys.stdin).read()
-        else:
-            content = read_bytes(path)
-        text = content if isinstance(content, str) else _decode(content, encoding)
-        return [graph.with_meta(source=source) for graph in parse_text(text, format)]
-    except FormatError as error:
-        raise FormatError(error.reason, error.line, source) from None
+def _files_of(path: PathLike, format: str | None) -> tuple[list[str], str]:
+    if os.fspath(path) != "-":
+        if Path(path).is_dir():
+            files, name = files_in(Path(path), format)
+            return [str(file) for file in files], name
+        Path(path).stat()  # a mistyped name is a missing file, not an unknown format
+    return [os.fspath(path)], format_of(path, format)
 
 
-def _decode(content: bytes | bytearray, encoding: str) -> str:
-    try:
-        text = content.decode(encoding)
-    except (LookupError, TypeError):
-        raise InputError(f"there is no text encoding {encoding!r}; try utf-8 or cp1252") from None
-    except UnicodeDecodeError as error:
-        before = _plain_lines(error.object[: error.start].decode(encoding, "replace"))
-        name = encoding.upper().removesuffix("-SIG")
-        raise FormatError(
-            f"byte 0x{error.object[error.start]:02x} is not {name}; save the file as UTF-8, or "
-            "give its --encoding, such as cp1252 or utf-16",
-            before.count("\n") + 1,
-        ) from None
-    if _WIDE_TEXT.match(text):
-        raise FormatError("is not UTF-8 text; give its --encoding, such as utf-16-le", 1)
-    return text
+def _shown(path: str) -> str:
+    return _STANDARD_INPUT if path == "-" else path
 
 
 def _finish(
-    graphs: list[Graph], format: str, keep: Iterable[str] | None, source: str | None
-) -> list[Graph]:
-    if not graphs:
-        what = "function" if format == "python-functions" else f"{format} structure"
-        raise FormatError(f"is empty: it holds no {what}", source=source or "the text")
-    if keep is None:
-        return graphs
-    names = _names_to_keep(graphs, format, [keep] if isinstance(keep, str) else keep, source)
-    return [_narrowed(graph, names) for graph in graphs]
+    graphs: Iterable[Graph], format: str, keep: Iterable[str] | None, source: str
+) -> Iterator[Graph]:
+    def at_least_one() -> Iterator[Graph]:
+        graph = None
+        for graph in graphs:
+            yield graph
+        if graph is None:
+            what = "function" if format == "python-functions" else f"{format} structure"
+            raise FormatError(f"is empty: it holds no {what}", source=source)
 
-
-def _names_to_keep(
-    graphs: list[Graph], format: str, keep: Iterable[str], source: str | None
-) -> set[str]:
-    module = module_of(format)
-    kept = set(getattr(module, "ALWAYS_KEPT", ()))
-    present = {key for g in graphs for found in g.attributes + g.edge_attributes for key in found}
-    known = present | kept | {"label", *getattr(module, "KNOWN_ATTRIBUTES", ())}
-    for name in keep:
-        alike = {key for key in known if key.casefold() == str(name).casefold()}
-        if not alike:
-            choices = ", ".join(map(repr, sorted(present)[:30])) or "none"
-            raise InputError(
-                f"{source or 'the text'}: has no attribute {name!r} to keep; it has {choices}"
-            )
-        kept |= {name} if name in alike else alike
-    return kept
-
-
-def _narrowed(graph: Graph, names: set[str]) -> Graph:
-    def narrow(attributes: Attributes) -> Attributes:
-        return Attributes.of({key: value for key, value in attributes.items() if key in names})
-
-    return Graph(
-        [(label, narrow(attributes)) for label, attributes in graph.nodes()],
-        [(edge.source, edge.target, edge.label, narrow(edge.attributes)) for edge in graph.edges()],
-        roots=graph.roots,
-        directed=graph.directed,
-        meta=graph.meta,
-    )
+    return at_least_one() if keep is None else keeping(at_least_one(), format, keep, source)

@@ -61,6 +61,11 @@ def unfold(start: Item, expand: Callable[[Item], Iterable[Item | str]]) -> str:
     return "".join(pieces)
 
 
+def one_item_a_line(line: str, before: int) -> int:
+    """The `left_open` of a format that has a structure on each line."""
+    return 0
+
+
 def comment_lines(graph: Graph, marker: str) -> str:
     """Return the comments in a graph's `meta`, each line behind `marker`."""
     comments = graph.meta.get("comments", ())

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from raam.errors import FormatError
-from raam.formats.syntax import quoted, require_tree
+from raam.formats.syntax import one_item_a_line, quoted, require_tree
 from raam.graph import Graph
 
 _TOKEN = re.compile(r"\S+", re.ASCII)  # a no-break space is part of a token
+left_open = one_item_a_line
 
 
 def parse(text: str) -> Iterator[Graph]:

@@ -1,12 +1,15 @@
 """From graphs to text and files. Nothing is written unless it reads back equal."""
 
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from raam.batches import batches
 from raam.errors import FormatError, InputError, MissingExtraError
 from raam.files import PathLike, replacing
 from raam.formats.catalog import format_named, format_of, module_of, suffix_of
@@ -22,7 +25,7 @@ def dumps(graphs: Graph | Iterable[Graph], format: str) -> str:
     Raises:
         FormatError: the format cannot hold one of them. The message says which, and why.
     """
-    return _text_of(_listed(graphs), format_named(format), {})
+    return _text_of(list(_each(graphs)), format_named(format), {})
 
 
 def write(graphs: Graph | Iterable[Graph], path: PathLike, format: str | None = None) -> None:
@@ -42,40 +45,50 @@ def write(graphs: Graph | Iterable[Graph], path: PathLike, format: str | None = 
         raise InputError(f"{os.fspath(path) or '.'}: is a folder; name a file to write")
     name = format_of(path, format)
     options = getattr(module_of(name), "SUFFIX_OPTIONS", {}).get(suffix_of(path), {})
-    text = _text_of(_listed(graphs), name, options)
+    if hasattr(module_of(name), "left_open"):
+        parts: Iterable[tuple[int, list[Graph]]] = batches(_each(graphs))
+    else:
+        parts = [(0, list(_each(graphs)))]
+    texts = (_text_of(batch, name, options, first) for first, batch in parts)
     if os.fspath(path) == "-":
-        _print(text)
+        _print(texts)
         return
     compression = compression_of(path)
     with replacing(path) as stream:
-        stream.write(compression.compress(text.encode()) if compression else text.encode())
+        for text in texts:  # all three compressions allow their streams to be joined
+            stream.write(compression.compress(text.encode()) if compression else text.encode())
 
 
-def _print(text: str) -> None:
-    if hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale; a notebook takes only text
+def _print(texts: Iterable[str]) -> None:
+    with tempfile.SpooledTemporaryFile(2**24) as whole:  # print all of it or nothing
+        for text in texts:
+            whole.write(text.encode())
+        whole.seek(0)
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())
-    else:
-        sys.stdout.write(text)
+        if hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale; a notebook takes only text
+            shutil.copyfileobj(whole, sys.stdout.buffer)
+        else:
+            sys.stdout.write(whole.read().decode())
     sys.stdout.flush()
 
 
-def _listed(graphs: Graph | Iterable[Graph]) -> list[Graph]:
-    items = list(graphs) if isinstance(graphs, Iterable) else [graphs]
-    for item in items:
+def _each(graphs: Graph | Iterable[Graph]) -> Iterator[Graph]:
+    for item in graphs if isinstance(graphs, Iterable) else [graphs]:
         if not isinstance(item, Graph):
             raise InputError(f"only a raam.Graph can be written, not a {type(item).__name__}")
-    return items
+        yield item
 
 
-def _text_of(graphs: list[Graph], format: str, options: dict[str, Any]) -> str:
+def _text_of(graphs: list[Graph], format: str, options: dict[str, Any], first: int = 0) -> str:
     if not graphs:
         return ""
+    if getattr(module_of(format), "NUMBERS_ITEMS", False):
+        options = options | {"first": first}
     try:
         return _checked_text(graphs, format, options)
     except FormatError as error:
         subject, reason = f"these {len(graphs):,} structures together", error.reason
-    for number, graph in enumerate(graphs):  # is one of them at fault on its own?
+    for number, graph in enumerate(graphs, first):  # is one of them at fault on its own?
         try:
             _checked_text([graph], format, options)
         except FormatError as error:
