@@ -28,7 +28,7 @@ def as_graph(item: Any) -> Graph:
     """Convert one structure. Here a tuple is always a tree."""
     if isinstance(item, Graph):
         return item
-    if convert := _converter(type(item)):
+    if convert := _converter(item.__class__):
         return convert(item)
     if isinstance(item, tuple):
         from raam.integrations.tuples import from_tuple
@@ -63,7 +63,7 @@ def as_graphs(items: Any) -> list[Graph]:
 
 
 def _is_batch(items: Any) -> bool:
-    if isinstance(items, Graph | str | bytes | Mapping) or _converter(type(items)):
+    if isinstance(items, Graph | str | bytes | Mapping) or _converter(items.__class__):
         return False
     if isinstance(items, tuple):
         return _tuple_is_batch(items)

@@ -42,7 +42,7 @@ def _complete(root: ast.AST) -> None:
             parts = [_constant(part) for part in (value if isinstance(value, list) else [value])]
             setattr(node, field, parts if isinstance(value, list) else parts[0])
             if field in _BOUND or (field == "name" and type(node).__name__ == "TypeAlias"):
-                inner = ast.Del if isinstance(node, ast.Delete) else ast.Store
+                inner: Any = ast.Del if isinstance(node, ast.Delete) else ast.Store
             else:
                 inner = (
                     context if isinstance(node, ast.Tuple | ast.List | ast.Starred) else ast.Load

@@ -66,7 +66,7 @@ def edge_box(lines: list[Line], marked: bool) -> Scene:
 def stretched(box: Scene, across: float, down: float) -> Scene:
     """Return a box grown to this size, with its text still in the middle."""
     frame, *texts = box.shapes
-    grown = Scene(across, down, [Rectangle(0, 0, across, down, *frame[4:])])  # type: ignore[arg-type]
+    grown = Scene(across, down, [Rectangle(0, 0, across, down, *frame[4:])])
     grown.place(Scene(shapes=texts), (across - box.width) / 2, (down - box.height) / 2)
     return grown
 

@@ -1,5 +1,6 @@
 """Installed fonts for the characters that the base font lacks. Only PNG needs them."""
 
+import re
 import unicodedata
 from pathlib import Path
 
@@ -19,8 +20,9 @@ def families_for(text: str) -> list[str]:
             font = FT2Font(path)
         except (OSError, RuntimeError):
             continue
-        placeholder = "lastresort" in font.family_name.lower().replace(" ", "")
-        if placeholder or not font.scalable or (rest := _lacking(font, missing)) == missing:
+        # Last Resort has a box for every character, and colour fonts may have no outlines.
+        unusable = re.search("last ?resort|color", font.family_name, re.IGNORECASE)
+        if unusable or not font.scalable or (rest := _lacking(font, missing)) == missing:
             continue
         if all(entry.fname != path for entry in font_manager.fontManager.ttflist):
             font_manager.fontManager.addfont(path)
@@ -43,7 +45,7 @@ def _lacking(font: FT2Font, characters: set[str]) -> set[str]:
 def _preference(path: str) -> tuple[bool, bool, str]:
     name = Path(path).name.lower()
     styled = any(word in name for word in ("bold", "italic", "oblique", "light", "thin", "black"))
-    return styled, "serif" in name or "color" in name, name
+    return styled, "serif" in name, name
 
 
 def _package(character: str) -> str:

@@ -92,7 +92,7 @@ class _Layout:
                 level = min(levels[a], levels[b])
                 span = abs(self.centres[a] - self.centres[b])
                 if level % 2 == 0 or not route.in_tree:
-                    gap = min((20 if self.arrows else 14) + span / (14 if route.in_tree else 9), 90)
+                    gap = min((20 if self.arrows else 14) + span / (5 if self.pitch else 14), 110)
                 else:
                     gap = 12 if self.arrows else 7 if thickness[level] else 0
                 gaps[level] = max(gaps[level], gap)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from html import escape
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from raam.errors import InputError
 from raam.plots.picture import PNG_SCALE, Chart, Picture
@@ -90,7 +90,7 @@ class Scene(Picture):
         across, down = math.ceil(self.width), math.ceil(self.height)
         head = (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{across}" height="{down}" '
-            f'viewBox="0 0 {across} {down}" font-family="{CSS_FAMILIES}" xml:space="preserve">'
+            f'viewBox="0 0 {across} {down}" font-family="{CSS_FAMILIES}">'
             '<rect width="100%" height="100%" fill="#fff"/>'
         )
         return "\n".join([head, *map(_element, self.shapes), "</svg>\n"])
@@ -115,7 +115,7 @@ class Scene(Picture):
         from matplotlib.transforms import Affine2D
 
         flip = Affine2D().scale(1 / self.width, -1 / self.height).translate(0, 1)
-        common = {"transform": flip + figure.transFigure, "zorder": 1}
+        common: dict[str, Any] = {"transform": flip + figure.transFigure, "zorder": 1}
         points = 72 / 96
         for shape in self.shapes:
             if isinstance(shape, Text):
@@ -161,10 +161,11 @@ def _element(shape: Shape) -> str:
     x, y = shape.x, shape.y
     if isinstance(shape, Text):
         anchor = ' text-anchor="middle"' if shape.align == "center" else ""
+        spaces = ' xml:space="preserve"' if "  " in shape.text else ""
         # Text lets the pointer through to its box, which has the tip.
         return (
             f'<text x="{x:.1f}" y="{y:.1f}" font-size="{shape.size}" fill="{shape.colour}"'
-            f'{anchor} pointer-events="none">{escape(shape.text)}</text>'
+            f'{anchor}{spaces} pointer-events="none">{escape(shape.text)}</text>'
         )
     paint = f'fill="{shape.fill}" stroke-width="{shape.thickness}"'
     if isinstance(shape, Curve):

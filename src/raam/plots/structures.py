@@ -91,12 +91,12 @@ def draw_round_trip(model: "Codec", graph: Any, *, title: str = "") -> Picture:
             caption(f"Wrong, though it passed the check; {summary}", 13, MARK),
         )
     else:
-        name, verdict = "Decoded", caption("Exact", 13, GOOD)
+        name, verdict = "Decoded", caption("The round trip is exact", 13, GOOD)
     panels = [_headed("Structure", left), _vector(vectors[0]), _headed(name, right)]
     row = _fit_in_a_row(panels)
     steps = panels[0], _step("encode", row), panels[1], _step("decode", row), panels[2]
     heading = [caption(visible(title, 120), 13, INK)] if title else []
-    return framed(stack(*heading, stack(*steps, sideways=row, centred=True), verdict, centred=True))
+    return framed(stack(*heading, verdict, stack(*steps, sideways=row, centred=True), centred=True))
 
 
 def _one(structure: Any) -> Graph:

@@ -24,7 +24,8 @@ def visible(text: str, limit: int) -> str:
 
     Control characters become escapes, and a space at either end becomes "␣".
     """
-    shown, columns = [], 0
+    shown: list[str] = []
+    columns = 0
     for position, character in enumerate(text):
         columns_here = 2 if unicodedata.east_asian_width(character) in "WF" else 1
         if character == " " and position in (0, len(text) - 1):
