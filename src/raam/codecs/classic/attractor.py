@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial import KDTree
 
 from raam.arrays import as_vectors
 from raam.codecs.classic.network import logistic
@@ -13,7 +13,6 @@ from raam.graph import Graph
 from raam.training import check_amount, check_count
 
 _TRANSIENT_STEPS = 100
-_ROWS_AT_ONCE = 1024
 
 
 class Attractor:
@@ -63,6 +62,7 @@ class Attractor:
         if points is None:
             points = self._sample(samples, as_vectors(starts, self._dim), seed)
         self.points = as_vectors(points, self._dim)
+        self._index = KDTree(self.points)
 
     def _sample(self, samples: int, starts: np.ndarray, seed: int) -> np.ndarray:
         rng = np.random.default_rng(seed)
@@ -80,9 +80,8 @@ class Attractor:
     def contains(self, vectors: Any) -> np.ndarray:
         """Return one Boolean a row: whether it lies on the attractor."""
         states = as_vectors(vectors, self._dim)
-        parts = np.array_split(states, len(states) // _ROWS_AT_ONCE + 1)
-        gaps = [cdist(part, self.points, "chebyshev").min(axis=1) for part in parts]
-        return np.concatenate(gaps) <= self._reach
+        gaps, _ = self._index.query(states, p=np.inf, distance_upper_bound=self._reach)
+        return np.isfinite(gaps)
 
     def transients(self, vectors: Any, max_nodes: int = 1000) -> list[Graph]:
         """Return the tree that each state unfolds into on its way to the attractor.

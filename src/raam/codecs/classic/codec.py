@@ -35,6 +35,7 @@ class ClassicCodec(Codec):
     Attributes:
         valence: the most children that a node can have, once fitted.
         history: each epoch's `loss`, and its error `by_depth` of subtree. It is not saved.
+        restarts: how many nets `fit` gave up before this one. It is not saved.
     """
 
     _batch_size: ClassVar[int] = 64
@@ -45,6 +46,7 @@ class ClassicCodec(Codec):
         self._settings = Settings(**arguments)
         self.dim, self.valence = arguments["dim"], arguments["valence"]
         self.history: list[Measures] = []
+        self.restarts = 0
 
     def _adopt(self, machine: Machine) -> None:
         self._machine, self._fitted = machine, True
@@ -57,8 +59,9 @@ class ClassicCodec(Codec):
         return self._machine.network.weights()
 
     def _fit(self, graphs: list[Graph], strict: bool) -> None:
-        machine, self.history, stop = train(self._task(graphs, strict))
-        self._adopt(machine)
+        attempt, self.restarts, stop = train(self._task(graphs, strict))
+        self.history = attempt.trainer.history
+        self._adopt(attempt.best or attempt.machine())
         if strict and (failures := list(self.evaluate(graphs).failures)):
             first = graphs[failures[0].item]
             limit = f"training reached {stop}; raise it, or raise dim from {self.dim}"
@@ -82,7 +85,7 @@ class ClassicCodec(Codec):
         task = self._task(batch, strict=True)
         attempt = Attempt(task, task.widths()[0], 0, self._settings.max_seconds, self._adopt)
         self._adopt(attempt.machine())
-        self.history = attempt.trainer.history
+        self.history, self.restarts = attempt.trainer.history, 0
         return attempt.trainer
 
     def _task(self, graphs: list[Graph], strict: bool) -> Task:

@@ -18,13 +18,14 @@ from raam.codecs.classic.symbols import Symbol, Vocabulary
 from raam.codecs.classic.unrolled import Unrolled
 from raam.errors import CapacityError
 from raam.graph import Graph
-from raam.training import Measures, Trainer
+from raam.training import Measures, Stop, Trainer
 
 MOST_SUBTREES = 20_000
 MOST_DEPTH = 1000
 MOST_VALENCE = 256
 _MOST_WEIGHTS = 2**25  # in one layer
-_ATTEMPTS = 3
+_ATTEMPTS = {"unrolled": 3, "moving": 20}
+_WIDEST_CHOSEN = 2048
 _MOVING_EPOCHS = 100_000
 _ATTRACTOR_SAMPLES = 256
 _INSTEAD = "use LinearRAAM (--model linear), which needs no training"
@@ -53,7 +54,7 @@ class Task:
     def widths(self) -> list[int]:
         """Return the width of each attempt: the given one again, or ever wider ones."""
         settings, table = self.settings, self.table
-        attempts = range(_ATTEMPTS if settings.rule == "unrolled" else 1)
+        attempts = range(_ATTEMPTS[settings.rule])
         widest = int(np.sqrt(_MOST_WEIGHTS / self.valence))
         fixed = 1 if settings.x0 is None else len(numbers("x0", settings.x0))
         if dim := settings.dim or (fixed if fixed > 1 else None):
@@ -69,7 +70,7 @@ class Task:
                 need, 2 * table.sizes.max() * np.size(next(iter(settings.label_patterns.values())))
             )
         first = 32 * int(np.ceil(need / 32))
-        return [min(first * 2**attempt, widest, 2048) for attempt in attempts]
+        return [min(first * 2 ** min(attempt, 2), widest, _WIDEST_CHOSEN) for attempt in attempts]
 
 
 class Attempt:
@@ -143,8 +144,8 @@ def assemble(
     return Machine(vocabulary, form, network, max_nodes, tolerance)
 
 
-def train(task: Task) -> tuple[Machine, list[Measures], str]:
-    """Return the best machine, its history, and why training stopped."""
+def train(task: Task) -> tuple[Attempt, int, Stop]:
+    """Return the last attempt, how many came before it, and why it stopped."""
     start, budget = time.monotonic(), task.settings.max_seconds
     for number, dim in enumerate(task.widths()):
         left = None if budget is None else max(0, budget - (time.monotonic() - start))
@@ -152,7 +153,7 @@ def train(task: Task) -> tuple[Machine, list[Measures], str]:
         stop = attempt.trainer.run()
         if attempt.best is not None or stop != "done":
             break
-    return attempt.best or attempt.machine(), attempt.trainer.history, stop
+    return attempt, number, stop
 
 
 def _check_limit(count: int, most: int, what: str) -> None:

@@ -3,16 +3,17 @@
 import numpy as np
 import torch
 
-from raam.codecs.classic.forms import TERMINAL_MARGIN, Form, LabelledForm
+from raam.codecs.classic.forms import TERMINAL_MARGIN, Form, LabelledForm, TerminalForm
 from raam.codecs.classic.network import Network
 from raam.codecs.classic.settings import Settings
 from raam.codecs.classic.subtrees import Subtrees
 from raam.training import Measures, resolve_device
 
 _RATE = 0.1
-_FIRST_WEIGHTS = 0.5
+_FIRST_WEIGHTS = 1.0
 _MOMENTUM_EPOCHS = 500  # over which momentum rises from its first value to its second
 _EPOCHS_A_CHECK = 25
+_PATIENCE = 1000  # epochs for which a non-terminal may look like a terminal
 
 
 class MovingTargets:
@@ -21,8 +22,6 @@ class MovingTargets:
     The hidden layer's answer becomes the subtree's code, so its parents' patterns change.
     """
 
-    stalled = False
-
     def __init__(
         self, settings: Settings, form: Form, table: Subtrees, rng: np.random.Generator
     ) -> None:
@@ -30,14 +29,16 @@ class MovingTargets:
         self._device = resolve_device(settings.device)
         self._dim, self._valence = len(form.x0), table.children.shape[1]
         self._linear = isinstance(form, LabelledForm) and form.real
-        self._epochs = 0
+        self._epochs = self._last_sound = 0
+        self._close = False
         self.goal = np.arange(len(table))
         low, span = settings.low, settings.span
         # Codes start at random. The last row is x0, which a child of -1 selects.
         codes = np.vstack([low + span * rng.random((len(table), self._dim)), form.x0])
         if isinstance(form, LabelledForm):
             first, labels = 0, form.patterns
-            labels = low + span * np.eye(table.symbols.max() + 1) if labels is None else labels
+            if labels is None:
+                labels = low + span * np.eye(table.symbols.max() + 1)
             labels = labels[table.symbols]
         else:
             first = table.levels[0].rows.stop  # terminals are not compressed
@@ -58,7 +59,9 @@ class MovingTargets:
                 ]
             )
         )
-        self._terminals = self._tensor(form.ends) if settings.test == "attractor" else None  # type: ignore[union-attr]
+        self._terminals = None
+        if isinstance(form, TerminalForm) and settings.test == "attractor":
+            self._terminals = self._tensor(form.ends)
         width = self._limits.shape[1]
         # All weights lie in one vector, so that a step with momentum is two operations.
         shapes = [(width, self._dim), (self._dim,), (self._dim, width), (width,)]
@@ -90,7 +93,10 @@ class MovingTargets:
             self._flat.sub_(self._velocity, alpha=rate)
         squares = errors.square().mean(dim=1).cpu().numpy()
         by_depth = np.bincount(self._depths, squares) / np.bincount(self._depths).clip(1)
-        self._errors = errors
+        if self._epochs % _EPOCHS_A_CHECK == 0:
+            self._close = bool((errors.abs() <= self._limits).all())
+            if settings.test != "threshold" or not self._has_false_terminal():
+                self._last_sound = self._epochs
         return {"loss": float(squares.sum()) / max(count, 1), "by_depth": by_depth.tolist()}
 
     def _activate(self, net_input: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -130,8 +136,16 @@ class MovingTargets:
 
     def promising(self) -> bool:
         """Whether it is worth decoding the goal to see if training is over."""
-        due = self._epochs % _EPOCHS_A_CHECK == 0
-        return due and bool((self._errors.abs() <= self._limits).all())
+        return self._epochs % _EPOCHS_A_CHECK == 0 and self._close
+
+    def _has_false_terminal(self) -> bool:
+        shares = (self._codes[self._first : -1] - self._settings.low) / self._settings.span
+        return bool(((shares - 0.5).abs() > 0.5 - TERMINAL_MARGIN).all(dim=1).any())
+
+    @property
+    def stalled(self) -> bool:
+        """Whether a code has settled where it passes the terminal test; the rule won't move it."""
+        return self._epochs - self._last_sound > _PATIENCE
 
     def aim_higher(self) -> bool:
         """Every subtree is a pattern from the start, so there is no further goal."""

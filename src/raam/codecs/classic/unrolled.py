@@ -17,7 +17,8 @@ _BATCH_NODES = 2000
 _REVIEWED = 0.1  # the share of learned subtrees that an epoch presents again
 _HALVING_STEPS = 400  # after which the rate has halved
 _PATIENCE = 250  # steps without progress, after which the net is taken to be too small
-_SUBTREE_STEPS = 800
+_SUBTREE_STEPS = 600
+_MOST_SUBTREE_NODES = 200_000
 
 
 class Unrolled:
@@ -43,14 +44,22 @@ class Unrolled:
         self._filled = parameters.tensor(table.children >= 0)
         self._wrong = np.ones(len(table), bool)
         self._losses = np.zeros(len(table))
+        self._reviewing = self._tried_subtrees = False
+        self._aim_at(np.unique(table.roots))
+
+    def _aim_at(self, goal: np.ndarray, steps: float = np.inf) -> None:
+        self.goal, self._last_step = goal, steps
         self._steps = self._last_progress = 0
-        self._last_step, self._least = np.inf, np.inf
-        self._reviewing = False
-        self.goal = np.unique(table.roots)
+        self._least = np.inf
+
+    @property
+    def _stuck(self) -> bool:
+        return self._steps > min(self._last_progress + _PATIENCE, self._last_step)
 
     @property
     def stalled(self) -> bool:
-        return self._steps > min(self._last_progress + _PATIENCE, self._last_step)
+        """Whether the given trees themselves are out of reach."""
+        return self._stuck and self._last_step == np.inf
 
     def promising(self) -> bool:
         """Whether the whole goal was read correctly when it was last presented."""
@@ -59,11 +68,12 @@ class Unrolled:
     def aim_higher(self) -> bool:
         """Add all the subtrees to the goal, if there are more and they can be learned in time."""
         table = self._table
-        if len(self.goal) == len(table) or table.sizes.sum() > _SUBTREE_STEPS * _BATCH_NODES / 8:
+        if self._tried_subtrees or len(self.goal) == len(table):
             return False
-        self.goal, self._least = np.arange(len(table)), np.inf
-        self._steps = self._last_progress = 0
-        self._last_step = _SUBTREE_STEPS
+        self._tried_subtrees = True
+        if table.sizes.sum() > _MOST_SUBTREE_NODES:
+            return False
+        self._aim_at(np.arange(len(table)), _SUBTREE_STEPS)
         return True
 
     def network(self) -> Network:
@@ -71,6 +81,8 @@ class Unrolled:
 
     def epoch(self) -> Measures:
         """Present what was misread and a sample of the rest; or all, if nothing was misread."""
+        if self._stuck and not self.stalled:  # keep the subtrees learned so far, and finish
+            self._aim_at(np.unique(self._table.roots))
         table, goal = self._table, self.goal
         refused = self.promising()  # though every node was read correctly: so train on
         self._reviewing = not self._wrong[goal].any()

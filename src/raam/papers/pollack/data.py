@@ -1,0 +1,80 @@
+"""The data of Pollack's experiments, and stand-ins where his were not available."""
+
+from itertools import product
+
+from raam.formats import loads
+from raam.graph import Graph
+
+PARSE_TREES = tuple(
+    loads(
+        """
+        (D (A (A (A N))))
+        ((D N) (P (D N)))
+        (V (D N))
+        (P (D (A N)))
+        ((D N) V)
+        ((D N) (V (D (A N))))
+        ((D (A N)) (V (P (D N))))
+        """,
+        "sexpr",
+    )
+)
+"""The paper's seven parse trees."""
+
+PARSE_TERMINALS = {word: tuple(int(word == other) for other in "DANVP") for word in "DANVP"}
+"""One-hot in five units. A code's other five are zeros."""
+
+PROPOSITIONS = tuple(
+    loads(
+        """
+        (LOVED PAT MAN)
+        (LOVED JOHN PAT)
+        (SAW JOHN MAN)
+        (ATE MARY SOUP)
+        (THOUGHT PAT (KNEW JOHN (LOVED MARY JOHN)))
+        (HOPED MAN (LOVED MAN MARY))
+        (KNEW MARY (SAW JOHN MAN))
+        (SAW MAN (WITH PAT TELESCOPE))
+        (ATE JOHN (WITH SOUP BREAD))
+        (SAW (ON MAN HILL) PAT)
+        (THOUGHT JOHN (ATE PAT BREAD))
+        (HOPED MARY (SAW MARY JOHN))
+        (KNEW (WITH MAN TELESCOPE) MARY)
+        """,
+        "sexpr",
+    )
+)
+"""A stand-in: only the fifth proposition is the paper's. Four hold a LOVED triple."""
+
+PEOPLE = ("JOHN", "MARY", "PAT", "MAN")
+_WORD_CLASSES = (
+    PEOPLE,
+    ("SOUP", "BREAD", "TELESCOPE", "HILL"),
+    ("LOVED", "SAW", "ATE"),
+    ("THOUGHT", "KNEW", "HOPED"),
+    ("WITH", "ON"),
+)
+PROPOSITION_TERMINALS = {
+    word: (0, 0, 0) * kind + (1, number >> 1, number & 1)
+    for kind, words in enumerate(_WORD_CLASSES)
+    for number, word in enumerate(words)
+}
+"""A stand-in: each class of words has a unit of its own, and two more that number its words."""
+
+LOVED = tuple(Graph.tree("", "LOVED", *pair) for pair in product(PEOPLE, repeat=2))
+"""All 16 propositions (LOVED X Y)."""
+
+BIT_STRINGS = tuple(loads("\n".join(map(" ".join, product("01", repeat=3))), "tokens"))
+"""All eight strings of three bits."""
+
+BIT_PATTERNS = {"0": (0,), "1": (1,)}
+
+WORDS = tuple(
+    loads(
+        "\n".join(map(" ".join, "AN BAN BAR BARN BIN BRAIN BRAN AIR NAB NIB RAIN RAN RIB".split())),
+        "tokens",
+    )
+)
+"""A stand-in: words over the letters B, R, A, I and N."""
+
+LETTER_PATTERNS = {letter: tuple(int(letter == other) for other in "BRAIN") for letter in "BRAIN"}
