@@ -1,0 +1,1 @@
+"""Transducers: models that learn from pairs to turn one structure into another."""

@@ -1,0 +1,124 @@
+"""The transducer contract, written once for all transducers."""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from raam.errors import InputError
+from raam.graph import Graph
+from raam.integrations import as_graphs
+from raam.model import Model
+from raam.storage import Tensors
+
+_MOST_SCORED = 2000
+
+
+class Predictions(NamedTuple):
+    """Best guesses, and a confidence from 0 to 1 for each, of shape (len(graphs),)."""
+
+    graphs: list[Graph]
+    confidence: np.ndarray
+
+
+def as_pairs(sources: Any, targets: Any) -> tuple[list[Graph], list[Graph]]:
+    """Return two batches of one length, which is at least 1."""
+    first, second = as_graphs(sources), as_graphs(targets)
+    if len(first) != len(second):
+        raise InputError(
+            f"the numbers of sources ({len(first):,}) and targets ({len(second):,}) differ; "
+            "give one target for each source, in the same order"
+        )
+    if not first:
+        raise InputError("there are no pairs; give at least one source and its target")
+    return first, second
+
+
+def share_equal(found: list[Graph], wanted: list[Graph]) -> float:
+    """Return the share of places at which two batches hold the same structure."""
+    return sum(a == b for a, b in zip(found, wanted, strict=True)) / len(wanted)
+
+
+class Transducer(Model):
+    """Learns from pairs to turn a source structure into a target.
+
+    A transducer is statistical: `predict` always answers, and `confidence` says how far to trust
+    each answer. Calls take a batch or a single item and always return a batch.
+
+    Attributes:
+        exact_share: the share of the training pairs that the model gets exactly right, measured
+            on at most 2,000 of them. `score` measures it on other pairs.
+    """
+
+    exact_share: float
+
+    @abstractmethod
+    def _fit(self, sources: list[Graph], targets: list[Graph]) -> None:
+        """Set the fitted state."""
+
+    @abstractmethod
+    def _predict(self, sources: list[Graph]) -> Predictions:
+        """Return a guess for each of at least one source."""
+
+    @abstractmethod
+    def _export(self) -> tuple[dict[str, Any], Tensors]:
+        """Return all that `_fit` made."""
+
+    @abstractmethod
+    def _import(self, state: dict[str, Any], tensors: Tensors) -> None:
+        """Invert `_export`."""
+
+    @abstractmethod
+    def _facts(self) -> dict[str, Any]:
+        """Return the model's own entries in `describe`."""
+
+    def fit(self, sources: Any, targets: Any) -> Self:
+        """Learn to turn each source into the target at the same place.
+
+        If it raises, the model stays as it was.
+        """
+        first, second = as_pairs(sources, targets)
+        fresh = type(self)(**self._params)
+        fresh._fit(first, second)
+        fresh._fitted = True
+        items = np.random.default_rng(0).permutation(len(first))[:_MOST_SCORED].tolist()
+        fresh.exact_share = fresh.score([first[i] for i in items], [second[i] for i in items])
+        self.__dict__ = fresh.__dict__
+        return self
+
+    def predict(self, sources: Any) -> list[Graph]:
+        """Return the best guess at each source's target."""
+        return self.predict_with_confidence(sources).graphs
+
+    def confidence(self, sources: Any) -> np.ndarray:
+        """Return a score from 0 to 1 for each prediction. Under 0.5, take it for a guess."""
+        return self.predict_with_confidence(sources).confidence
+
+    def predict_with_confidence(self, sources: Any) -> Predictions:
+        """Return `predict` and `confidence` for the price of one."""
+        self._require_fit()
+        batch = as_graphs(sources)
+        return self._predict(batch) if batch else Predictions([], np.empty(0))
+
+    def score(self, sources: Any, targets: Any) -> float:
+        """Return the share of sources whose prediction is exactly their target."""
+        first, second = as_pairs(sources, targets)
+        return share_equal(self.predict(first), second)
+
+    def describe(self) -> dict[str, Any]:
+        """Return the model's sizes and its exact share of the training pairs."""
+        self._require_fit()
+        return {**self._facts(), "exact_share": round(self.exact_share, 4)}
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        state, tensors = self._export()
+        return state | {"exact_share": self.exact_share}, tensors
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        self.exact_share = float(state["exact_share"])
+        self._import(state, tensors)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(None, TargetTags(required=True), input_tags=InputTags(two_d_array=False))

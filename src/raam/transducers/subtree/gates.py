@@ -1,0 +1,129 @@
+"""Splitting a mode's cases until one map fits each group."""
+
+import time
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from raam.transducers.subtree.drafts import Cases, Draft, Drafter, common_paths, miss_costs
+from raam.transducers.subtree.forest import groups
+from raam.transducers.subtree.maps import AS_IS, Answer, Input, Outputs, Probe
+
+_FIRST_PROBES = Probe("arity"), Probe("label")
+_MOST_PROBES = 6  # on the way to one map
+_PROBED_PATHS, _COMPARED_PATHS = 24, 7
+_BRANCH_PRICE, _DEEP_BRANCH_PRICE = 1.0, 6.0
+
+
+class Attempt(NamedTuple):
+    """One search's settings: see `Forest` for `listed` and `Drafter` for `deferred`."""
+
+    listed: bool
+    deferred: float
+    deadline: float
+
+
+@dataclass
+class Plan:
+    """A gate or a map in the making. With a `probe` it is a gate, and `draft` plays no part."""
+
+    cases: Cases
+    draft: Draft
+    cost: float
+    probe: Probe | None = None
+    branches: "dict[Answer, Plan]" = field(default_factory=dict)
+    usual: set[Answer] = field(default_factory=set)
+    default: "Plan | None" = None
+
+    def leaves(self) -> "list[Plan]":
+        plans = [self]
+        for plan in plans:
+            plans += [*plan.branches.values(), *filter(None, [plan.default])]
+        return [plan for plan in plans if plan.probe is None]
+
+
+def grow(outputs: Outputs, cases: Cases, attempt: Attempt, level: int = 0) -> Plan:
+    """Plan one map for the cases, and a branch for each answer that is cheaper with its own.
+
+    The gates ask for the root's arity, then its label, then whatever tells misfits from the rest.
+    """
+    weighed = _levelled(outputs, cases) if level == 1 else cases
+    draft = Drafter(outputs, weighed, attempt.deferred).draft()
+    costs = cases.counts * np.minimum(draft.costs, miss_costs(outputs.forest, cases))
+    plain = Plan(cases, draft, draft.price + costs.sum())
+    if level >= _MOST_PROBES:
+        return plain
+    probe = _FIRST_PROBES[level] if level < 2 else _telling_probe(outputs, cases, draft)
+    if probe is None:
+        return plain
+    gate = Plan(cases, draft, 0.0, probe)
+    price = _BRANCH_PRICE if level < 2 else _DEEP_BRANCH_PRICE
+    rest = np.ones(len(costs), bool)
+    for number, part in groups(outputs.ask(probe, cases.sources)):
+        answer, cost = outputs.answer(probe, number), costs[part].sum()
+        # Below the root, a branch for a single case would only memorise it.
+        worthy = cost > price and (level < 2 or cases.counts[part].sum() > 1)
+        if level == 0 or (worthy and time.monotonic() < attempt.deadline):
+            branch = grow(outputs, cases.where(part), attempt, level + 1)
+            if level == 0 or branch.cost + price < cost:
+                gate.branches[answer], rest[part] = branch, False
+                gate.cost += branch.cost + price
+        if answer not in gate.branches or (level == 0 and not cost):
+            gate.usual.add(answer)
+    if level == 0:
+        # Each arity has its branch; one map for them all also serves arities not yet seen.
+        gate.default = plain if not costs.any() else None
+    elif not gate.branches and level > 1:
+        return plain
+    elif level == 1 and len(gate.usual) == 1 and len(gate.branches) > 2:
+        # Every label has a map of its own, so none is a guide to unseen labels.
+        branch = gate.branches[gate.usual.pop()] = grow(outputs, cases.where(rest), attempt, 2)
+        gate.cost += branch.cost
+    elif rest.any():
+        gate.default = grow(outputs, cases.where(rest), attempt, level + 1)
+        gate.cost += gate.default.cost
+    return gate if level < 2 or gate.cost < plain.cost else plain
+
+
+def _levelled(outputs: Outputs, cases: Cases) -> Cases:
+    """Give rare root labels more say, as they are the better guide to unseen ones."""
+    _, which = np.unique(outputs.forest.bare[cases.sources], return_inverse=True)
+    counts = cases.counts / np.bincount(which, cases.counts)[which] ** 0.75
+    return cases._replace(counts=counts * cases.counts.sum() / counts.sum())
+
+
+def _telling_probe(outputs: Outputs, cases: Cases, draft: Draft) -> Probe | None:
+    """Return the probe that says most about which cases the draft fits, if any says enough."""
+    misfit = np.isinf(draft.costs)
+    if misfit.all() or not misfit.any():
+        return None
+    paths = common_paths(outputs.forest, cases.sources)[0][1 : 1 + _PROBED_PATHS]
+    near = paths[:_COMPARED_PATHS]
+    inputs = [Input(path) for path in paths]
+    probes = [Probe(kind, input) for input in inputs for kind in ("arity", "label")]
+    probes += [Probe("same", Input(one), other) for one, other in combinations(near, 2)]
+    believed = [
+        Input(path, mode=mode)
+        for mode in range(len(outputs.numbers))
+        for path in near
+        if len(path) == 1 and outputs.read(Input(path, mode=mode), cases.sources)[1].any()
+    ]
+    probes += [Probe("label", input) for input in believed]
+    best, least = None, _surprise(np.zeros(len(misfit)), misfit)
+    for probe in probes:
+        surprise = _surprise(outputs.ask(probe, cases.sources), misfit)
+        surprise += 0.1 * len(probe.input.path) + 0.5 * (probe.input.mode != AS_IS)
+        if surprise < least:
+            best, least = probe, surprise
+    return best
+
+
+def _surprise(answers: np.ndarray, misfit: np.ndarray) -> float:
+    """Return the nats needed to say which cases are misfits, given the answers."""
+    _, which = np.unique(answers, return_inverse=True)
+    total, bad = np.bincount(which), np.bincount(which, misfit)
+    nats = xlogy(total, total) - xlogy(bad, bad) - xlogy(total - bad, total - bad)
+    return float(nats.sum() + 0.7 * len(total))
