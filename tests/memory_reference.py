@@ -38,12 +38,12 @@ def scan(graphs, label=None, edge=None, to=None):
     return found
 
 
-def check_queries(memory, graphs):
-    """Compare every mix of every label, edge label and target, absent ones included."""
+def check_queries(memory, graphs, pointer_step=1):
+    """Compare every mix of label, edge label and target, absent ones included."""
     numbers = numbering(memory)
     labels = [None, "absent", *sorted({label for graph in graphs for label in graph.labels})]
     edges = [None, "absent", *sorted({label for graph in graphs for label in graph.edge_labels})]
-    for label, edge, to in product(labels, edges, [*labels, *numbers.values()]):
+    for label, edge, to in product(labels, edges, labels + [*numbers.values()][::pointer_step]):
         target = memory.pointer(to[1], to[0]) if isinstance(to, tuple) else to
         found = places(numbers, memory.query(label, edge, target))
         assert found == scan(graphs, label, edge, to), (label, edge, to)

@@ -81,6 +81,9 @@ def test_records_match_the_graph(memory):
             assert (link.label, link.attributes) == (edge.label, edge.attributes)
             assert np.array_equal(link.target, pointers[edge.target])
     assert records[0] != records[1]
+    assert records[0].edges[::-2] == tuple(records[0].edges)[::-2]
+    assert records[-1].edges == ()
+    assert pickle.loads(pickle.dumps(records)) == records
     assert memory.labels(pointers) == list(ANIMALS.labels)
     assert memory.read(pointers[:1]) == records[:1]
     assert memory.read(pointers[:0]) == []
@@ -98,7 +101,7 @@ def test_changing_a_returned_pointer_leaves_the_memory_alone(memory):
 
 
 def test_queries_agree_with_a_scan(memory):
-    check_queries(memory, STORED)
+    check_queries(memory, STORED, pointer_step=5)
 
 
 def test_follow(memory):

@@ -117,6 +117,10 @@ class Memory(Model):
         """Return `_read(handles).symbols`; a memory may have a cheaper way."""
         return self._read(handles).symbols
 
+    def _read_ahead(self) -> list[int]:
+        """Return handles that `recall` may read at once, so that depth costs it no batches."""
+        return []
+
     def _have_label(self, handles: np.ndarray, label: str) -> np.ndarray:
         return np.isin(self._symbols(handles), self._node_vocabulary.with_label(label))
 
@@ -308,7 +312,7 @@ class Memory(Model):
     def _recall(self) -> list[Recalled]:
         self._require_fit()
         vocabularies = self._node_vocabulary, self._edge_vocabulary
-        recalled = recall_graphs(self._read, self._entrances, *vocabularies)
+        recalled = recall_graphs(self._read, self._entrances, *vocabularies, self._read_ahead())
         self._numbering = [part.handles for part in recalled]
         return recalled
 

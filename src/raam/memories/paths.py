@@ -46,7 +46,7 @@ def start_states(memory: "Memory") -> np.ndarray:
     """Return each graph's first root, or its targets if it only marks an automaton's start."""
     roots = [way.roots[0] for way in memory._entrances if way.roots]
     table = memory._read(np.array(roots, np.int64))
-    states = []
+    states: list[int] = []
     for row, root in enumerate(roots):
         own = slice(table.offsets[row], table.offsets[row + 1])
         node = memory._node_vocabulary.symbols[table.symbols[row]]

@@ -173,7 +173,7 @@ def _edges(
     memory: "Memory", clause: Clause, sources: np.ndarray | None, targets: np.ndarray | None
 ) -> Iterable[tuple[int, str, int]]:
     """Return the edges that fit the clause's labels and have their ends among those given."""
-    key = Key(*(term.label for term in clause), targets)
+    key = Key(clause.source.label, clause.edge.label, clause.target.label, targets)
     if sources is None:
         sources = memory._find(key if targets is None else key._replace(to_label=None))
     else:

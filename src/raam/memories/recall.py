@@ -24,9 +24,11 @@ def recall_graphs(
     entrances: Sequence[Entrance],
     nodes: Vocabulary,
     edges: Vocabulary,
+    ahead: Sequence[int] = (),
 ) -> list[Recalled]:
-    """Read all the graphs together, a level in each batch."""
-    handles = [h for way in entrances for h in dict.fromkeys([*way.roots, *way.loose])]
+    """Read all the graphs together, a level in each batch; the first also reads `ahead`."""
+    starts = [handle for way in entrances for handle in (*way.roots, *way.loose)]
+    handles = list(dict.fromkeys([*starts, *ahead]))
     rows = {handle: row for row, handle in enumerate(handles)}
     symbols: list[int] = []
     outgoing: list[list[tuple[int, int]]] = []

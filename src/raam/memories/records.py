@@ -1,9 +1,8 @@
 """Records as users see them, and as the flat arrays that memories store and read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +28,47 @@ class Link(NamedTuple):
     def __ne__(self, other: object) -> bool:
         return not self == other
 
+    def __repr__(self) -> str:
+        attributes = f", {self.attributes}" if self.attributes else ""
+        return f"Link({self.label!r}, <pointer>{attributes})"
+
+
+class Links(Sequence[Link]):
+    """A record's edges, as a read-only sequence.
+
+    They are decoded already. Only the `Link` objects are made on access: keeping one for every
+    edge of a large batch would cost the garbage collector more time than the read takes.
+    """
+
+    __slots__ = ("_pointers", "_rows", "_symbols")
+
+    def __init__(self, symbols: list[Symbol], pointers: np.ndarray, rows: range) -> None:
+        self._symbols, self._pointers, self._rows = symbols, pointers, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Links(self._symbols, self._pointers, self._rows[index])
+        return self._link(self._rows[index])
+
+    def __iter__(self) -> Iterator[Link]:
+        return map(self._link, self._rows)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Links | tuple | list) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (list(self),)  # without the rest of the batch
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+    def _link(self, row: int) -> Link:
+        label, attributes, _ = self._symbols[row]
+        return Link(label, self._pointers[row], attributes)
+
 
 class Record(NamedTuple):
     """What a pointer reads: a node's label, its attributes, and its edges in order.
@@ -38,7 +78,7 @@ class Record(NamedTuple):
 
     label: str
     attributes: Attributes
-    edges: tuple[Link, ...]
+    edges: Sequence[Link]
 
 
 class Table(NamedTuple):
@@ -131,13 +171,12 @@ def to_records(
 ) -> list[Record]:
     """Return a table that was read as records; `pointers` are its targets, as vectors."""
     said = [edges.symbols[number] for number in table.edge_symbols.tolist()]
-    fields = zip([s.label for s in said], pointers, [s.attributes for s in said], strict=True)
-    # Calling Link itself would run Python code for each edge, which takes longer than the read.
-    links: tuple[Link, ...] = tuple(map(tuple.__new__, repeat(Link), fields))
     offsets = table.offsets.tolist()
     heads = [nodes.symbols[number] for number in table.symbols.tolist()]
-    rows = zip(heads, offsets, offsets[1:], strict=False)
-    return [Record(head.label, head.attributes, links[start:stop]) for head, start, stop in rows]
+    return [
+        Record(head.label, head.attributes, Links(said, pointers, rows))
+        for head, rows in zip(heads, map(range, offsets, offsets[1:]), strict=True)
+    ]
 
 
 def line_bytes(source: str, edge: Symbol, target: str) -> int:

@@ -50,7 +50,7 @@ class Matrix:
         shaped = weights.ndim == 3 and len(weights) and weights.shape[1] == BANK_ROWS
         if not shaped or weights.dtype != np.int8 or columns not in range(48, 97, 8):
             raise ValueError("not the weights of a sparse memory")
-        self.weights, self.salt = np.require(weights, requirements="CW"), np.uint64(salt)
+        self.weights, self.salt = np.require(weights, requirements=["C", "W"]), np.uint64(salt)
         self.roster: list[np.ndarray] | None = None
         self.count = 0
 

@@ -42,6 +42,13 @@ class SparseLRAAM(Memory):
 
     name = "sparse"
     dim = POINTER_BITS
+    rows_per_entry: float
+    seed: int
+    max_seconds: float | None
+    _matrix: Matrix
+    _pointers: Pointers
+    _homes: np.ndarray  # for each graph as it was given, its place after any joins
+    _waste: int  # what removed edges have cost since the lists were last stored without gaps
 
     def __init__(
         self, *, rows_per_entry: float = 3.0, seed: int = 0, max_seconds: float | None = None
@@ -129,17 +136,17 @@ class SparseLRAAM(Memory):
         with self._changing():
             if self._waste > _RETRAINING_COST * self._matrix.count:
                 self._compact()
-            slot, symbol, passed = self._choose_edge(*ends.tolist(), label, wanted)
+            slot, symbol, passed = self._choose_edge(ends, label, wanted)
             slots = [slot]
             home = self._entrances[self._homes[self._pointers.graphs(ends)[0]]]
             if not home.directed and ends[0] != ends[1]:
                 back = symbol.label, symbol.attributes, not symbol.mirror
-                slots.append(self._choose_edge(*ends[::-1].tolist(), *back)[0])
+                slots.append(self._choose_edge(ends[::-1], *back)[0])
             size = self._line_bytes(ends, symbol)
             addresses = address(OUTGOING, ends[: len(slots)], np.array(slots))
             self._write(Entries(addresses, np.zeros((len(slots), 2), np.int64)))
         self._waste += _REMOVAL_WASTE + passed
-        self._totals.subtract(edges=1, input=size)
+        self._totals.update(edges=-1, input=-size)
         home.loose[int(ends[0 if symbol.mirror else 1])] = None
 
     def describe(self) -> dict[str, Any]:
@@ -160,7 +167,7 @@ class SparseLRAAM(Memory):
         super()._register(graphs, handles)
         nothing = Pointers(np.zeros(1, np.int64), np.zeros(0, np.uint64))
         self._pointers = nothing.extended(graphs, int(self._matrix.salt))
-        self._homes = np.arange(len(graphs))  # where each given graph is now, after joins
+        self._homes = np.arange(len(graphs))
 
     def _retrain(
         self, table: Table, salt: int, strict: bool = True, max_seconds: float | None = None
@@ -176,6 +183,9 @@ class SparseLRAAM(Memory):
 
     def _read(self, handles: np.ndarray) -> Table:
         return layout.read_records(self._matrix, handles)
+
+    def _read_ahead(self) -> list[int]:
+        return self._all_handles().tolist()
 
     def _symbols(self, handles: np.ndarray) -> np.ndarray:
         return layout.read_symbols(self._matrix, handles)
@@ -229,14 +239,13 @@ class SparseLRAAM(Memory):
 
     def _choose_edge(
         self,
-        source: int,
-        target: int,
+        ends: np.ndarray,
         label: str | None,
         attributes: Attributes | None,
         mirror: bool | None = None,
     ) -> tuple[int, Symbol, int]:
         """Return the last fitting edge's slot and symbol, and the removed edges read on the way."""
-        edges, passed = layout.edges_between(self._matrix, source, target)
+        edges, passed = layout.edges_between(self._matrix, *ends.tolist())
         said = (self._edge_vocabulary.symbols[number] for number in edges.symbols.tolist())
         fitting = [
             (slot, symbol)
