@@ -107,10 +107,10 @@ class FixedPointerRule:
         order = torch.randperm(len(rows), generator=self._generator, device=rows.device)
         return rows[order].chunk(-(-len(rows) // _BATCH))
 
-    def _step(self, margins: Tensor, cared: Tensor | float = 1.0) -> float:
-        loss = ((_AIM - margins).relu().square() * cared).mean()
-        self._optimizer.step(loss)
-        return loss.item()
+    def _step(self, margins: Tensor, cared: Tensor | None = None) -> float:
+        errors = (_AIM - margins).relu().square()
+        loss = errors.mean() if cared is None else (errors * cared).sum() / cared.sum()
+        return self._optimizer.step(loss)
 
     @property
     def keys_learned(self) -> float:

@@ -22,7 +22,7 @@ SETTLED = 1e-3
 """A run has settled when no unit changes by this much in an iteration."""
 MOVED = 0.5
 """The state has moved away when a hidden or a released unit changes by this much."""
-FIXED_SPREAD = 0.05
+FIXED_SPREAD = 0.01
 """With fixed pointers, free units start this near to 0, as in the encoder's training."""
 
 

@@ -1,5 +1,6 @@
 """The optimizer of wide nets."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor
 
 _MOMENTUM, _SQUARES_DECAY, _COVARIANCE_DECAY = 0.9, 0.99, 0.95
 _WARM_UP, _REFRESH = 10, 25
+_DECAY_BELOW, _LEAST_DECAY = 0.2, 0.05
 
 
 class RotatedAdam:
@@ -17,17 +19,21 @@ class RotatedAdam:
     """
 
     def __init__(self, parameters: Sequence[Tensor], rate: float) -> None:
-        self.rate, self._steps = rate, 0
+        self.rate, self._steps, self._lowest = rate, 0, math.inf
         self._states = [_State(parameter) for parameter in parameters]
 
-    def step(self, loss: Tensor) -> None:
-        """Take one step down `loss`."""
+    def step(self, loss: Tensor) -> float:
+        """Take one step down `loss`, whose least value is 0, and return its value."""
         self._steps += 1
+        self._lowest = min(self._lowest, loss.item())
         gradients = torch.autograd.grad(loss, [state.parameter for state in self._states])
-        rate = self.rate * min(1, self._steps / _WARM_UP)
+        # The number of steps is not known beforehand, so the rate falls with the loss.
+        decay = max(_LEAST_DECAY, math.sqrt(self._lowest / _DECAY_BELOW))
+        rate = self.rate * min(1, self._steps / _WARM_UP, decay)
         with torch.no_grad():
             for state, gradient in zip(self._states, gradients, strict=True):
                 state.parameter.sub_(state.direction(gradient, self._steps), alpha=rate)
+        return loss.item()
 
 
 class _State:
@@ -46,8 +52,7 @@ class _State:
         self.mean.lerp_(rotated, 1 - _MOMENTUM)
         self.squares.lerp_(rotated.square(), 1 - _SQUARES_DECAY)
         scale = (self.squares / (1 - _SQUARES_DECAY**step)).sqrt_().add_(1e-12)
-        # Just after a change of basis, a large mean can meet a tiny scale.
-        return self.basis @ (self.mean / scale).clamp_(-3, 3)
+        return self.basis @ (self.mean / scale).clamp_(-1, 1)
 
     def _refresh(self) -> None:
         matrix = self.covariance / self.covariance.trace().clamp(min=1e-30)
@@ -57,5 +62,5 @@ class _State:
             basis = torch.linalg.eigh(matrix).eigenvectors
         except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
             return  # the old basis is only a little slower
-        self.mean = basis.T @ (self.basis @ self.mean)
-        self.basis = basis
+        turn = basis.T @ self.basis
+        self.basis, self.mean, self.squares = basis, turn @ self.mean, turn.square() @ self.squares
