@@ -7,10 +7,11 @@ import numpy as np
 from raam.errors import InputError
 
 
-def as_vectors(vectors: Any, dim: int) -> np.ndarray:
+def as_vectors(vectors: Any, dim: int, first: int = 0) -> np.ndarray:
     """Return a finite float array of shape (rows, dim) from an array, tensor or list.
 
-    A 1-D vector becomes one row. Float arrays are neither copied nor converted.
+    A 1-D vector becomes one row. Float arrays are neither copied nor converted. Errors count the
+    rows from `first`.
     """
     if isinstance(vectors, list | tuple):
         vectors = [_from_tensor(row) for row in vectors]
@@ -30,7 +31,7 @@ def as_vectors(vectors: Any, dim: int) -> np.ndarray:
     # A row's extremes reveal NaN and infinity without a mask the size of the array.
     finite = np.isfinite(array.max(axis=1)) & np.isfinite(array.min(axis=1))
     if not finite.all():
-        raise InputError(f"vector {int(finite.argmin())} holds NaN or infinity")
+        raise InputError(f"vector {first + int(finite.argmin())} holds NaN or infinity")
     return array
 
 

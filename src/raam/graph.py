@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
+from operator import le
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -120,7 +121,7 @@ class Graph:
     ) -> "Graph":
         """Return a plain tree from its labels and child counts in breadth-first order."""
         size, offsets = len(labels), (0, *accumulate(degrees))
-        connected = all(map(int.__le__, range(size), offsets))
+        connected = all(map(le, range(size), offsets)) and all(map(le, offsets, offsets[1:]))
         if len(offsets) != size + 1 or offsets[-1] != size - 1 or not connected:
             raise InputError("these child counts do not describe one tree")
         blank = (NO_ATTRIBUTES,) * size

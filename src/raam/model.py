@@ -9,7 +9,6 @@ from raam.files import PathLike
 from raam.registry import MODELS
 from raam.storage import Tensors, checksum, read_model, write_model
 
-
 _OF_ONE_RUN = ("device", "checkpoint")  # arguments that a saved model does not keep
 
 

@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-import raam
 from raam.cli import shared
-from raam.cli.shared import DEFAULT_ENCODING, check_output, open_model, read_files
+from raam.cli.shared import DEFAULT_ENCODING, check_output, corpus_of, open_model, read_files
 from raam.errors import describe_place
 from raam.formats import format_of
 from raam.registry import names_in
@@ -32,18 +31,21 @@ def fit(
     seed: shared.Seed = 0,
     max_seconds: shared.MaxSeconds = None,
     device: shared.Device = None,
+    checkpoint: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Save training here, and resume from it.")
+    ] = None,
     format: shared.Format = None,
     encoding: shared.Encoding = DEFAULT_ENCODING,
     keep: shared.Keep = None,
 ) -> None:
     """Fit a codec that gives back every structure in the files."""
-    codec = shared.new_model(
-        "codec", model, dim=dim, noise=noise, seed=seed, max_seconds=max_seconds, device=device
-    )
+    training = {"max_seconds": max_seconds, "device": device, "checkpoint": checkpoint}
+    codec = shared.new_model("codec", model, dim=dim, noise=noise, seed=seed, **training)
     check_output(output, *files)
-    graphs = read_files(files, format, encoding, keep)
-    codec.fit(graphs).save(output)
-    print(f"{output}: {shared.count(len(graphs), 'structure')} fitted at width {codec.dim:,}")
+    codec.fit(corpus_of(files, format, encoding, keep)).save(output)
+    share = codec.describe().get("exact_share")
+    outcome = "every structure comes back" if share is None else f"{share:.2%} come back exactly"
+    print(f"{output}: width {codec.dim:,}; {outcome}")
 
 
 @commands.command()
@@ -59,21 +61,16 @@ def encode(
     keep: shared.Keep = None,
 ) -> None:
     """Write one checked vector for each structure."""
-    from raam.cli.vector_files import write_vectors
-    from raam.codecs.base import name_item, unfit_error
+    from raam.codecs.base import Failure
+    from raam.jobs import encode_to_file
+
+    def report(failure: Failure) -> None:
+        print(f"skipped {failure.name}: {failure.reason}", file=sys.stderr)
 
     check_output(output, model, *files)
-    codec = open_model(model, "codec")
-    graphs = read_files(files, format, encoding, keep)
-    vectors, failures = codec.try_encode(graphs)
-    if failures and not (skip_unfit and len(vectors)):
-        advice = "; --skip-unfit leaves such items out" if len(vectors) else ""
-        raise raam.CapacityError(f"{unfit_error(graphs, failures)}{advice}")
-    for failure in failures:
-        print(f"skipped {name_item(graphs, failure.item)}: {failure.reason}", file=sys.stderr)
-    skipped = {failure.item for failure in failures}
-    write_vectors(output, vectors, codec, [g for i, g in enumerate(graphs) if i not in skipped])
-    print(f"{output}: {shared.count(len(vectors), 'vector')} of width {codec.dim:,}")
+    codec, corpus = open_model(model, "codec"), corpus_of(files, format, encoding, keep)
+    rows = encode_to_file(codec, corpus, output, on_unfit=report if skip_unfit else None)
+    print(f"{output}: {shared.count(rows, 'vector')} of width {codec.dim:,}")
 
 
 @commands.command()
@@ -87,19 +84,14 @@ def decode(
     format: shared.Format = None,
 ) -> None:
     """Write the structure that each vector holds."""
-    from raam.cli.vector_files import read_vectors
+    from raam.jobs import decode_to_file
 
     format = format_of(output, format)
     check_output(output, model, vectors)
-    codec = open_model(model, "codec")
-    rows, _ = read_vectors(vectors, codec)
-    if not len(rows):
-        raise raam.InputError(f"{vectors}: holds no vector")
-    try:
-        graphs = codec.decode(rows, strict=not best_guess)
-    except raam.DecodeError as error:
-        raise raam.DecodeError(f"{vectors}: {error}") from error
-    shared.write_structures(graphs, output, format)
+    rows = decode_to_file(
+        open_model(model, "codec"), vectors, output, format, strict=not best_guess
+    )
+    shared.report_written(rows, output)
 
 
 @commands.command()
@@ -115,13 +107,12 @@ def evaluate(
     keep: shared.Keep = None,
 ) -> None:
     """Count the structures that come back exactly, are refused, or come back wrong."""
-    from raam.codecs.base import name_item
-
     if report:
         check_output(report, model, *files)
     codec = open_model(model, "codec")
-    graphs = read_files(files, format, encoding, keep)
-    result = codec.evaluate(graphs)
+    corpus = corpus_of(files, format, encoding, keep)
+    graphs = list(corpus) if report else []
+    result = codec.evaluate(graphs or corpus)
     if report:
         from raam.plots.report import write_report
 
@@ -129,7 +120,7 @@ def evaluate(
     facts = {key: getattr(result, key) for key in ("count", "exact", "refused", "wrong", "dim")}
     shared.print_facts(facts, as_json)
     for failure in () if as_json else result.failures[:_LISTED_FAILURES]:
-        print(f"{name_item(graphs, failure.item)}: {failure.reason}")
+        print(f"{failure.name}: {failure.reason}")
 
 
 @commands.command()
@@ -144,10 +135,11 @@ def search(
     keep: shared.Keep = None,
 ) -> None:
     """List the stored structures nearest to each query, with their file and line."""
-    from raam.cli.vector_files import read_vectors
+    from raam.vector_files import VectorFile
 
     codec = open_model(model, "codec")
-    stored, origins = read_vectors(vectors, codec)
+    file = VectorFile(vectors, codec)
+    stored, origins = file.mapped(), file.origins()
     queries = read_files([query_file], format, encoding, keep)
     results = []
     for query, rows, distances in zip(queries, *codec.search(stored, queries, top), strict=True):

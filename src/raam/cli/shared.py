@@ -33,19 +33,31 @@ Device = Annotated[str | None, typer.Option(help="Where to train, such as cpu or
 DEFAULT_ENCODING = "utf-8-sig"
 
 
+def corpus_of(
+    files: Sequence[str], format: str | None, encoding: str, keep: str | None
+) -> raam.Corpus:
+    """Return the structures of all the files, to be read as they are needed."""
+    names = None if keep is None else [name.strip() for name in keep.split(",") if name.strip()]
+    return raam.Corpus(*files, format=format, encoding=encoding, keep=names)
+
+
 def read_files(
     files: Sequence[str], format: str | None, encoding: str, keep: str | None
 ) -> list[raam.Graph]:
     """Return the structures of all the files, in order."""
-    names = None if keep is None else [name.strip() for name in keep.split(",") if name.strip()]
-    return [g for file in files for g in raam.read(file, format, encoding=encoding, keep=names)]
+    return list(corpus_of(files, format, encoding, keep))
 
 
 def write_structures(graphs: Sequence[raam.Graph], output: str, format: str) -> None:
-    """Write the structures, and say so unless they went to standard output."""
+    """Write the structures, and say so."""
     raam.write(graphs, output, format)
+    report_written(len(graphs), output)
+
+
+def report_written(number: int, output: str) -> None:
+    """Say how many structures were written, unless they went to standard output."""
     if output != "-":
-        print(f"{output}: {count(len(graphs), 'structure')} written")
+        print(f"{output}: {count(number, 'structure')} written")
 
 
 def count(number: int, noun: str) -> str:

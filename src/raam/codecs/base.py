@@ -1,7 +1,7 @@
 """The codec contract, "never silently wrong", written once for all codecs."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar
@@ -9,9 +9,11 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from raam.arrays import as_vectors
+from raam.batches import batches
 from raam.codecs.neighbours import nearest
 from raam.codecs.paths import graft, node_at
 from raam.errors import CapacityError, DecodeError, InputError
+from raam.formats import Corpus
 from raam.graph import Graph
 from raam.integrations import as_graphs
 from raam.model import Model
@@ -33,6 +35,7 @@ class Failure(NamedTuple):
     item: int
     reason: str
     wrong: bool = False
+    name: str = ""  # a phrase by which a user can find it
 
 
 @dataclass(frozen=True)
@@ -47,18 +50,29 @@ class Evaluation:
     failures: tuple[Failure, ...]
 
 
-def name_item(graphs: Sequence[Graph], item: int) -> str:
+def name_item(graph: Graph, item: int) -> str:
     """Return a phrase by which a user can find an item."""
-    place = graphs[item].place
-    return f"item {item} ({place + ', ' if place else ''}{len(graphs[item]):,} nodes)"
+    return f"item {item} ({graph.place + ', ' if graph.place else ''}{len(graph):,} nodes)"
 
 
-def unfit_error(graphs: Sequence[Graph], failures: Sequence[Failure]) -> CapacityError:
+def unfit_error(
+    graphs: Sequence[Graph] | Mapping[int, Graph], failures: Sequence[Failure], advice: str = ""
+) -> CapacityError:
     """Return the error that names the first failure and counts the rest."""
     first, others = failures[0], len(failures) - 1
     rest = f" ({others:,} more failed too)" if others else ""
-    message = f"{name_item(graphs, first.item)} does not fit: {first.reason}{rest}"
-    return CapacityError(message, [failure.item for failure in failures])
+    message = f"{name_item(graphs[first.item], first.item)} does not fit: {first.reason}{rest}"
+    return CapacityError(message + advice, sorted(failure.item for failure in failures))
+
+
+def undecodable_error(rows: Sequence[int], prefix: str = "") -> DecodeError:
+    """Return the error for vectors that failed the check."""
+    rest = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+    return DecodeError(
+        f"{prefix}no structure encodes to vector {rows[0]}{rest}: it is altered, from another "
+        "model, or of a structure that did not fit; strict=False (--best-guess) guesses",
+        rows,
+    )
 
 
 class Codec(Model):
@@ -71,6 +85,7 @@ class Codec(Model):
     """The whole vector's width, once fitted."""
     _batch_size = 256
     _threads = 1
+    _streams = False  # whether `_fit` takes a `Corpus` as it is
 
     @abstractmethod
     def _fit(self, graphs: list[Graph], strict: bool) -> None:
@@ -110,13 +125,13 @@ class Codec(Model):
         Raises `CapacityError` otherwise, and then leaves the model as it was. With
         `strict=False` it keeps its best attempt, so that failures can be studied. `y` is ignored.
         """
-        batch = as_graphs(graphs)
+        batch: Any = graphs if self._streams and isinstance(graphs, Corpus) else as_graphs(graphs)
         if not batch:
             raise InputError("fit needs at least one structure")
         fresh = type(self)(**self._params)
         fresh._fitted = True  # so that fitting can use the public methods to check itself
         fresh._fit(batch, strict)
-        self.__dict__ = fresh.__dict__
+        self.__dict__.update(fresh.__dict__)  # scikit-learn keeps entries of its own here
         return self
 
     def encode(self, graphs: Any, *, strict: bool = True) -> np.ndarray:
@@ -126,15 +141,18 @@ class Codec(Model):
         `strict=False` returns the vectors unchecked.
         """
         batch = as_graphs(graphs)
-        vectors, failures = self._round_trip(batch, check=strict, keep_vectors=True)
+        vectors, failures = self._round_trip(batch, check=strict)
         if failures:
             raise unfit_error(batch, failures)
         return vectors
 
-    def try_encode(self, graphs: Any) -> tuple[np.ndarray, list[Failure]]:
-        """Return the checked vectors of the structures that fit, in order, and the failures."""
-        vectors, failures = self._round_trip(as_graphs(graphs), check=True, keep_vectors=True)
-        return np.delete(vectors, [failure.item for failure in failures], axis=0), failures
+    def try_encode(self, graphs: Any, *, first: int = 0) -> tuple[np.ndarray, list[Failure]]:
+        """Return the checked vectors of the structures that fit, in order, and the failures.
+
+        The failures count the items from `first`.
+        """
+        vectors, failures = self._round_trip(as_graphs(graphs), first=first)
+        return np.delete(vectors, [failure.item - first for failure in failures], axis=0), failures
 
     def encode_subtrees(self, tree: Graph, *, strict: bool = True) -> np.ndarray:
         """Return vectors of shape (len(tree), dim): row `n` encodes `tree.subgraph(n)`."""
@@ -156,12 +174,7 @@ class Codec(Model):
         guesses = list(self._guesses(vectors))
         failed = [row for row, guess in enumerate(guesses) if not guess.verified]
         if strict and failed:
-            rest = f" and {len(failed) - 1:,} more" if len(failed) > 1 else ""
-            raise DecodeError(
-                f"no structure encodes to vector {failed[0]}{rest}: it is altered, from another "
-                "model, or of a structure that did not fit; strict=False (--best-guess) guesses",
-                failed,
-            )
+            raise undecodable_error(failed)
         return [guess.graph for guess in guesses]
 
     def verify(self, vectors: Any) -> np.ndarray:
@@ -170,11 +183,17 @@ class Codec(Model):
 
     def evaluate(self, graphs: Any) -> Evaluation:
         """Count the structures that come back exactly, are refused, or come back wrong."""
-        batch = as_graphs(graphs)
-        _, failures = self._round_trip(batch, check=True, keep_vectors=False)
+        self._require_fit()
+        stream: Iterable[Graph] = graphs if isinstance(graphs, Corpus) else as_graphs(graphs)
+        count, failures = 0, []
+        with progress_bar("checking", len(stream) if isinstance(stream, list) else None) as bar:
+            for first, batch in batches(stream):
+                failures += self._round_trip(batch, keep_vectors=False, first=first)[1]
+                count += len(batch)
+                bar.update(len(batch))
         wrong = sum(failure.wrong for failure in failures)
-        exact, refused = len(batch) - len(failures), len(failures) - wrong
-        return Evaluation(len(batch), exact, refused, wrong, self.dim, tuple(failures))
+        exact, refused = count - len(failures), len(failures) - wrong
+        return Evaluation(count, exact, refused, wrong, self.dim, tuple(failures))
 
     def embed(self, graphs: Any) -> np.ndarray:
         """Return float32 vectors for comparing structures by distance; they need not decode."""
@@ -241,12 +260,12 @@ class Codec(Model):
 
     def _in_batches(self, work: Callable[[slice], T], count: int, doing: str) -> Iterator[T]:
         size = self._batch_size
-        batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+        slices = [slice(start, min(start + size, count)) for start in range(0, count, size)]
         pool = ThreadPoolExecutor(self._threads)
-        results = (pool.map if min(self._threads, len(batches)) > 1 else map)(work, batches)
+        results = (pool.map if min(self._threads, len(slices)) > 1 else map)(work, slices)
         try:
             with progress_bar(doing, count) as bar:
-                for rows, result in zip(batches, results, strict=True):
+                for rows, result in zip(slices, results, strict=True):
                     yield result
                     bar.update(rows.stop - rows.start)
         finally:
@@ -261,7 +280,7 @@ class Codec(Model):
             yield from part
 
     def _round_trip(
-        self, graphs: list[Graph], check: bool, keep_vectors: bool
+        self, graphs: list[Graph], check: bool = True, keep_vectors: bool = True, first: int = 0
     ) -> tuple[np.ndarray, list[Failure]]:
         self._require_fit()
         kept = np.zeros((len(graphs) if keep_vectors else 0, self.dim), np.float32)
@@ -282,4 +301,8 @@ class Codec(Model):
             return sorted(failures)
 
         parts = self._in_batches(work, len(graphs), "checking" if check else "encoding")
-        return kept, [failure for part in parts for failure in part]
+        return kept, [
+            Failure(first + item, reason, wrong, name_item(graphs[item], first + item))
+            for part in parts
+            for item, reason, wrong, _ in part
+        ]

@@ -1,11 +1,10 @@
 """Making codes for a set of trees: the vocabulary, the priors and the random tables."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from raam.codecs.linear.census import MAX_LABELS, Census, Item
 from raam.codecs.linear.code import Code
 from raam.codecs.linear.decay import LEVEL_COST, Decay
 from raam.codecs.linear.layout import Layout
@@ -20,7 +19,6 @@ from raam.codecs.linear.sizing import (
 )
 from raam.codecs.linear.spelling import BYTES, learn_pieces
 from raam.codecs.linear.vocabulary import FIRST_PIECE, Vocabulary
-from raam.graph import Graph
 
 _STEEPEST_DECAY = 0.4
 _MAX_PIECES = 8000
@@ -32,25 +30,24 @@ _LONGEST_HIDDEN = 20_000  # characters; a longer label says little about labels 
 class Fitter:
     """Proposes codes for some trees, the narrowest first."""
 
-    def __init__(
-        self, trees: Sequence[Graph], dim: int | None, decay: float | None, noise: float
-    ) -> None:
-        self._dim, self._free_decay = dim, decay is None
+    def __init__(self, census: Census, dim: int | None, decay: float | None, noise: float) -> None:
+        self._dim, self._free_decay, self._census = dim, decay is None, census
         self._steepest = Decay(float(-np.log(decay or _STEEPEST_DECAY) / LEVEL_COST), noise)
-        counts = Counter(chain.from_iterable(tree.labels for tree in trees))
+        users, trees = census.users, [item.tree for item in census.sample]
         room = Layout.of(dim or WIDTHS[0], 2**62).tokens - FIRST_PIECE - len(BYTES)
-        labels = [label for label, _ in counts.most_common(room - min(_MAX_PIECES, room // 3))]
-        pieces = learn_pieces(counts, min(_MAX_PIECES, room - len(labels)))
-        self._vocabulary = Vocabulary(labels, pieces)
-        users = Counter(chain.from_iterable(set(tree.labels) for tree in trees))
+        most = min(MAX_LABELS, room - min(_MAX_PIECES, room // 3))
+        labels = [label for label, _ in users.most_common(most)]
+        self._vocabulary = Vocabulary(
+            labels, learn_pieces(users, min(_MAX_PIECES, room - len(labels)))
+        )
         rare = {label for label in labels if users[label] == 1 and len(label) < _LONGEST_HIDDEN}
         layout = Layout.of(dim or WIDTHS[0], len(self._vocabulary))
         self._seen = Demand(trees, self._vocabulary, layout, noise)
         self._unseen = Demand(trees, self._vocabulary, layout, noise, rare)
         self._all = np.ones(len(trees), bool)
 
-    def codes(self, seed: int) -> Iterator[tuple[Code, np.ndarray]]:
-        """Yield each code to try, with the trees' positions from the hardest to the easiest."""
+    def codes(self, seed: int) -> Iterator[tuple[Code, list[Item]]]:
+        """Yield each code to try, with the sample from the hardest to the easiest."""
         random = np.random.default_rng(seed)
         dim = self._dim or choose_width(self._seen, self._unseen, self._steepest, self._all)
         widest = self._dim or round_width(MAX_UNASKED_DIM)
@@ -60,14 +57,17 @@ class Fitter:
                 if self._free_decay and draw == 0:
                     decay = common_decay(self._seen, dim, decay)
                 margins = self._seen.margins(dim, decay)
-                yield self._code(dim, decay, random), np.argsort(margins, kind="stable")
+                yield (
+                    self._code(dim, decay, random),
+                    self._items(np.argsort(margins, kind="stable")),
+                )
                 if margins.min() < _HOPELESS_MARGIN:
                     break
             if dim == widest:
                 return
             dim = min(round_width(1.25 * dim + 512), widest)
 
-    def outliers(self, dim: int) -> tuple[list[int], int]:
+    def outliers(self, dim: int) -> tuple[list[Item], int]:
         """Return the few trees without which half of `dim` would do, and the width for the rest."""
         order = np.argsort(self._seen.margins(dim, self._steepest), kind="stable")
         among = self._all.copy()
@@ -76,14 +76,28 @@ class Fitter:
         if 2 * narrow > dim:
             return [], dim
         unsafe = self._seen.margins(narrow, self._steepest) < SAFE_MARGIN
-        return order[unsafe[order]].tolist(), narrow
+        return self._items(order[unsafe[order]]), narrow
+
+    def width_without(self, positions: Collection[int]) -> int | None:
+        """Return the width for the other items, if there are any."""
+        among = np.array([item.position not in positions for item in self._census.sample])
+        return choose_width(self._seen, self._unseen, self._steepest, among) if any(among) else None
+
+    def _items(self, places: np.ndarray) -> list[Item]:
+        return [self._census.sample[place] for place in places]
 
     def _code(self, dim: int, decay: Decay, random: np.random.Generator) -> Code:
         layout = Layout.of(dim, len(self._vocabulary))
         # Counting both ways gives spelled labels a prior too.
         trees = [part for demand in (self._seen, self._unseen) for part, _ in demand.parts]
-        uses = sum(np.bincount(part.tokens, minlength=len(self._vocabulary)) for part in trees)
-        ranks = np.argsort(np.argsort(-np.asarray(uses), kind="stable"))
+        uses = np.zeros(len(self._vocabulary))
+        # A label that the sample missed still gets its share.
+        share = len(self._census.sample) / self._census.count
+        users = map(self._census.users.__getitem__, self._vocabulary.labels)
+        uses[self._vocabulary.first_label :] = share * np.fromiter(users, float)
+        for part in trees:
+            uses += np.bincount(part.tokens, minlength=len(uses))
+        ranks = np.argsort(np.argsort(-uses, kind="stable"))
         rows = np.ones(layout.order)
         for part in trees:
             rows += np.bincount(part.arities, minlength=layout.order)

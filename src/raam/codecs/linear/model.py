@@ -2,15 +2,18 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice, tee
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
 
+from raam.batches import batches
 from raam.codecs.base import Codec, Failure, Guess, name_item, unfit_error
 from raam.codecs.flatten import flatten, unflatten
+from raam.codecs.linear.census import Census, Item
 from raam.codecs.linear.code import MAX_NODES, Code
 from raam.codecs.linear.decay import LEVEL_COST
 from raam.codecs.linear.fitting import Fitter
@@ -19,7 +22,12 @@ from raam.codecs.linear.sizing import MAX_UNASKED_DIM, Demand, round_width
 from raam.codecs.linear.spelling import to_bytes
 from raam.errors import CapacityError, InputError
 from raam.graph import Graph
+from raam.integrations import as_graphs
+from raam.progress import progress_bar
 from raam.storage import Tensors
+
+if TYPE_CHECKING:
+    import torch
 
 _MAX_NOISE = 0.5
 _MAX_UNSEEN_BYTES = 200_000
@@ -39,6 +47,7 @@ class LinearRAAM(Codec):
 
     name = "linear"
     _code: Code
+    _streams = True
 
     def __init__(
         self,
@@ -79,6 +88,25 @@ class LinearRAAM(Codec):
             )
         return tree.labels[0], self.encode([tree.subgraph(child) for child in tree.children(0)])
 
+    def loss(self, predicted: "torch.Tensor", trees: Any) -> "torch.Tensor":
+        """Return a differentiable loss for a network that predicts these structures' vectors.
+
+        `predicted` has shape (len(trees), dim). Unlike mean squared error, the loss does not
+        neglect the deep, faint nodes.
+        """
+        from raam.codecs.linear.loss import loss
+
+        self._require_fit()
+        graphs = as_graphs(trees)
+        shape = (len(graphs), self.dim)
+        if not graphs or not hasattr(predicted, "detach") or tuple(predicted.shape) != shape:
+            found = tuple(getattr(predicted, "shape", ()))
+            raise InputError(f"loss needs a torch tensor of shape {shape}, not {found}")
+        flat = [self._prepare(graph) for graph in graphs]
+        if failures := [Failure(i, why) for i, t in enumerate(flat) if (why := self._obstacle(t))]:
+            raise unfit_error(graphs, failures)
+        return loss(self._code, predicted, flat)
+
     def describe(self) -> dict[str, Any]:
         """Return the width and its parts, the decay, the noise and the vocabulary's size."""
         self._require_fit()
@@ -93,49 +121,57 @@ class LinearRAAM(Codec):
             "spelling_pieces": len(vocabulary.pieces),
         }
 
-    def _fit(self, graphs: list[Graph], strict: bool) -> None:
-        trees = [self._prepare(graph) for graph in graphs]
-        too_large = [Failure(i, why) for i, tree in enumerate(trees) if (why := _too_large(tree))]
-        if too_large and (strict or len(too_large) == len(trees)):
-            raise unfit_error(graphs, too_large)
-        items = sorted(set(range(len(trees))) - {failure.item for failure in too_large})
-        asked = self.dim
-        fitter = Fitter([trees[item] for item in items], asked, self.decay, self.noise)
+    def _fit(self, graphs: Iterable[Graph], strict: bool) -> None:
+        asked, census = self.dim, Census(self._items(graphs, strict), self.seed)
+        if not census.count:
+            raise CapacityError(f"no structure is within the limit of {MAX_NODES:,} nodes")
+        fitter = Fitter(census, asked, self.decay, self.noise)
+        suspects: list[Item] = []
         for code, hardest_first in fitter.codes(self.seed):
             self._adopt(code)
-            order = [items[place] for place in hardest_first]
-            if not (self._failures(graphs, order[:_HARDEST]) or self._failures(graphs, order)):
+            everything = self._items(graphs, strict) if census.is_partial else hardest_first
+            failed = self._first_failures(suspects + hardest_first[:_HARDEST])
+            if not (failed := failed or self._first_failures(everything)):
                 break
+            suspects = failed
         else:
             if strict:
-                raise self._too_narrow(graphs, self._failures(graphs, order), asked is None)
-        if asked is None:
-            outliers, narrow = fitter.outliers(self.dim)
-            if outliers:
-                names = ", ".join(name_item(graphs, items[place]) for place in outliers[:_NAMED])
-                more = f" and {len(outliers) - _NAMED:,} more" if len(outliers) > _NAMED else ""
-                _log.warning(
-                    f"the width of {self.dim:,} is set by {names}{more}; "
-                    f"{narrow:,} would hold the rest"
-                )
+                raise self._too_narrow(hardest_first + suspects, fitter, asked is None)
+        outliers, narrow = fitter.outliers(self.dim) if asked is None else ([], asked)
+        if outliers:
+            names = ", ".join(name_item(item.graph, item.position) for item in outliers[:_NAMED])
+            more = f" and {len(outliers) - _NAMED:,} more" if len(outliers) > _NAMED else ""
+            message = "the width of %s is set by %s; %s would hold the rest"
+            _log.warning(message, f"{self.dim:,}", names + more, f"{narrow:,}")
 
-    def _failures(self, graphs: list[Graph], items: Sequence[int]) -> list[Failure]:
-        failures = self.evaluate([graphs[item] for item in items]).failures
-        return [failure._replace(item=items[failure.item]) for failure in failures]
+    def _items(self, graphs: Iterable[Graph], strict: bool) -> Iterator[Item]:
+        with progress_bar("fitting") as bar:
+            for position, graph in enumerate(graphs):
+                tree = self._prepare(graph)
+                if not (reason := _too_large(tree)):
+                    yield Item(position, graph, tree)
+                elif strict:
+                    raise unfit_error({position: graph}, [Failure(position, reason)])
+                bar.update()
 
-    def _too_narrow(
-        self, graphs: list[Graph], failures: list[Failure], unasked: bool
-    ) -> CapacityError:
-        error = unfit_error(graphs, failures)  # the hardest comes first, so its width holds all
-        message = str(error)
-        if unasked:
-            message += f"; unasked, fit stops at {MAX_UNASKED_DIM:,}"
-            rest = [graph for item, graph in enumerate(graphs) if item not in set(error.items)]
-            if rest:
-                trees = [flatten(graph) for graph in rest]
-                code, _ = next(Fitter(trees, None, self.decay, self.noise).codes(self.seed))
-                message += f", and {code.layout.dim:,} would hold the rest"
-        return CapacityError(message, sorted(error.items))
+    def _first_failures(self, items: Iterable[Item]) -> list[Item]:
+        """Return the items that fail in the first batch that has any."""
+        ahead, behind = tee(items)
+        for _, batch in batches(item.graph for item in ahead):
+            checked = list(islice(behind, len(batch)))
+            if failures := self.evaluate(batch).failures:
+                return [checked[failure.item] for failure in failures]
+        return []
+
+    def _too_narrow(self, items: list[Item], fitter: Fitter, unasked: bool) -> CapacityError:
+        graphs = {item.position: item.graph for item in items}
+        positions = list(graphs)
+        found = self.evaluate(list(graphs.values())).failures
+        failures = [failure._replace(item=positions[failure.item]) for failure in found]
+        advice = f"; unasked, fit stops at {MAX_UNASKED_DIM:,}" if unasked else ""
+        if unasked and (rest := fitter.width_without({failure.item for failure in failures})):
+            advice += f", and {rest:,} would hold the rest"
+        return unfit_error(graphs, failures, advice)
 
     def _adopt(self, code: Code) -> None:
         self._code, self.dim = code, code.layout.dim

@@ -1,0 +1,158 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import CODECS, TREES, fitted_codec, random_trees, structures_for
+
+import raam
+from raam import jobs, vector_files
+
+DATA = Path(__file__).parents[2] / "examples" / "data"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(jobs, "_BATCH_UNITS", 3000)  # so that five trees are several batches
+    monkeypatch.setattr(vector_files, "_BLOCK_UNITS", 3000)
+    Path("in.ptb").write_text(TREES)
+    fitted_codec("linear").save("m.raam")
+    assert cli("encode", "m.raam", "in.ptb", "-o", "z.npy").status == 0
+
+
+def refused(result, *phrases):
+    assert (result.status, result.err.count("\n")) == (1, 1), result.err
+    assert all(phrase in result.err for phrase in phrases), result.err
+
+
+@pytest.mark.parametrize("file", sorted(DATA.iterdir()), ids=lambda file: file.name)
+def test_the_main_job_on_every_example(cli, file):
+    assert cli("fit", file, "-o", "new.raam").status == 0
+    assert cli("encode", "new.raam", file, "-o", "z.npy").status == 0
+    assert cli("decode", "new.raam", "z.npy", "-o", "back" + file.suffix).status == 0
+    assert raam.read("back" + file.suffix) == raam.read(file)
+    count, dim = np.load("z.npy").shape
+    facts = json.loads(cli("evaluate", "new.raam", file, "--json").out)
+    assert facts == {"count": count, "exact": count, "refused": 0, "wrong": 0, "dim": dim}
+
+
+@pytest.mark.parametrize("name", CODECS)
+def test_every_codec_works_from_the_command_line(cli, name):
+    raam.write(structures_for(name), "in.ptb")
+    assert cli("fit", "in.ptb", "-o", "m.raam", "--model", name).status == 0
+    assert cli("encode", "m.raam", "in.ptb", "-o", "z.npy").status == 0
+    printed = cli("decode", "m.raam", "z.npy", "-o", "-", "--format", "penn").out
+    assert raam.loads(printed, "penn") == structures_for(name)
+    assert json.loads(cli("info", "m.raam", "--json").out)["dim"] == np.load("z.npy").shape[1]
+
+
+def test_an_unfit_structure_stops_encode_unless_it_may_be_skipped(cli):
+    raam.write([raam.Graph.tree("S", *random_trees(30, 60)), raam.Graph.tree("S", "a")], "more.ptb")
+    before = Path("z.npy").read_bytes()
+    arguments = "encode", "m.raam", "in.ptb", "more.ptb", "-o", "z.npy"
+    refused(cli(*arguments), "item 5 (more.ptb:1", "dim=", "--skip-unfit")
+    assert Path("z.npy").read_bytes() == before
+    assert "skipped item 5 (more.ptb:1" in cli(*arguments, "--skip-unfit").err
+    found = json.loads(cli("search", "m.raam", "z.npy", "more.ptb", "--json").out)[1]
+    assert found["neighbours"][0] == {"row": 5, "distance": 0, "file": "more.ptb", "line": 2}
+    result = cli("evaluate", "m.raam", "more.ptb", "--report", "r.html")
+    assert "item 0 (more.ptb:1" in result.out
+    assert "more.ptb:1" in Path("r.html").read_text("utf-8")
+
+
+def test_vectors_of_another_model_are_refused_for_that_reason(cli):
+    cli("fit", "in.ptb", "-o", "other.raam", "--seed", 1)
+    refused(cli("decode", "other.raam", "z.npy", "-o", "o.ptb"), "written with another model")
+    refused(cli("search", "other.raam", "z.npy", "in.ptb"), "written with another model")
+    Path("z.npy.json").unlink()
+    refused(cli("decode", "other.raam", "z.npy", "-o", "o.ptb"), "no structure encodes to vector 0")
+    assert not Path("o.ptb").exists()
+
+
+def test_a_note_does_not_speak_for_changed_vectors(cli):
+    np.save("z.npy", np.load("z.npy")[::-1])
+    nearest = json.loads(cli("search", "m.raam", "z.npy", "in.ptb", "--json").out)[0]["neighbours"][
+        0
+    ]
+    assert (nearest["row"], nearest["file"]) == (4, None)
+
+
+def test_bad_vector_files(cli):
+    z = np.load("z.npy")
+    Path("old.ptb").write_text("old")
+    for vectors, phrase in [
+        (np.vstack([z, z[0] * np.nan]), "vector 5 holds NaN"),
+        (np.vstack([z, z[0] + z[1]]), "encodes to vector 5"),
+        (z[:, :-1], "found width 1279"),
+        (z[:0], "holds no vector"),
+        (np.array(3.0), "width"),
+        (np.array([{}]), "not a complete .npy"),
+    ]:
+        np.save("bad.npy", vectors)
+        refused(cli("decode", "m.raam", "bad.npy", "-o", "old.ptb"), "bad.npy", phrase)
+    for content in b"", b"text", Path("z.npy").read_bytes()[:-10]:
+        Path("bad.npy").write_bytes(content)
+        refused(cli("decode", "m.raam", "bad.npy", "-o", "old.ptb"), "not a complete .npy")
+    assert Path("old.ptb").read_text() == "old"
+
+
+def test_one_float64_vector_and_a_best_guess(cli):
+    np.save("one.npy", np.load("z.npy")[0].astype(np.float64).round(3))
+    arguments = "decode", "m.raam", "one.npy", "-o", "-", "-f", "penn"
+    refused(cli(*arguments), "--best-guess")
+    assert cli(*arguments, "--best-guess").out == "(S (NP the dog) (VP runs))\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        (b"(a b)\n(a (b c)\n", "bad.ptb:2: unbalanced"),
+        (b"(a b)\nstray\n(a b)", "bad.ptb:2: stray"),
+        (b"", "bad.ptb: is empty"),
+        (b"(a b)\n(a \xe9)", "bad.ptb:2: byte 0xe9 is not UTF-8"),
+    ],
+)
+def test_bad_input_loses_nothing(cli, content, phrase):
+    Path("bad.ptb").write_bytes(content)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    refused(cli("fit", "in.ptb", "bad.ptb", "-o", "m.raam"), phrase)
+    refused(cli("encode", "m.raam", "in.ptb", "bad.ptb", "-o", "z.npy"), phrase)
+    refused(cli("convert", "bad.ptb", "-o", "in.ptb"), phrase)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_slips_of_the_hand(cli):
+    refused(cli("fit", "in.ptb", "-o", "in.ptb"), "also an input")
+    refused(cli("fit", "in.ptb", "-o", "no/m.raam"), "no folder")
+    refused(cli("fit", "absent.ptb", "-o", "m.raam"), "absent.ptb: No such file")
+    refused(cli("encode", "in.ptb", "in.ptb", "-o", "z.npy"), "not a raam model")
+    refused(cli("convert", "in.ptb", "-o", "out.txt"), "--to")
+    assert cli("fit", "in.ptb").status == 2
+    assert cli("fit", "in.ptb", "-o", "m.raam", "--model", "nope").status == 2
+    assert cli("fit", "in.ptb", "-o", "m.raam", "--device", "cpu").status == 2
+
+
+def test_convert_and_info(cli):
+    assert cli("convert", "in.ptb", "-o", "out.txt", "--to", "penman").status == 0
+    facts = json.loads(cli("info", "out.txt", "--format", "penman", "--json").out)
+    assert (facts["count"], facts["nodes"]["max"]) == (5, 9)
+
+
+def test_the_main_job_reads_a_pipe_and_never_imports_torch():
+    program = """
+import sys
+from raam.cli import main
+assert "numpy" not in sys.modules
+for command in ["fit - -f penn -o p.raam", "encode p.raam in.ptb -o p.npy",
+                "decode p.raam p.npy -o p.ptb", "search p.raam p.npy p.ptb"]:
+    try:
+        main(command.split())
+    except SystemExit as stop:
+        assert not stop.code
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], input=TREES.encode(), check=True)
+    assert raam.read("p.ptb") == raam.read("in.ptb")

@@ -1,0 +1,212 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from samples import fitted_codec, random_trees
+from strategies import chain, graphs, trees
+
+import raam
+from raam import Graph, LinearRAAM
+from raam.codecs.linear import census
+from raam.codecs.linear.decay import LEVEL_COST
+
+TRAIN, HELD_OUT = random_trees(60, 40), random_trees(30, 40, labels=80, seed=1)
+
+
+def star(children):
+    return Graph.tree("hub", *map(str, range(children)))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return LinearRAAM().fit(TRAIN)
+
+
+@given(graphs(max_nodes=5) | trees())
+def test_any_small_graph_with_unseen_labels_comes_back(graph):
+    model = fitted_codec("linear")
+    assert model.decode(model.encode(graph, strict=False)) == [graph]
+
+
+def test_unseen_labels_in_any_script(model):
+    tree = Graph.tree("句子", "Ωμέγα", "🙂🙂", "", "\ud800", "\0e", "long " * 20, "a\r\nb")
+    assert model.decode(model.encode(tree)) == [tree]
+
+
+def test_deep_and_wide_structures_share_one_model():
+    ring = Graph(["s"] * 300, [(i, (i + 1) % 300, "next") for i in range(300)])
+    shapes = [chain(1000), star(1000), ring, Graph.tree("one"), Graph([])]
+    model = LinearRAAM().fit(shapes)
+    assert model.dim < 16_384
+    assert model.decode(model.encode(shapes)) == shapes
+
+
+def test_an_unseen_depth_takes_a_gentler_decay(model):
+    assert model.decode(model.encode(chain(200, "w1"))) == [chain(200, "w1")]
+
+
+def test_the_structure_part_is_a_linear_raam():
+    """h(node) = E[label, arity] + Σ g_i R_i h(child_i), with the saved tables."""
+    model = LinearRAAM(decay=0.7).fit(TRAIN)
+    code = model._code
+    signs = 1 - 2.0 * np.unpackbits(code.masks, axis=1, bitorder="little")
+
+    def own_code(tree):
+        h = model.encode_subtrees(tree)[:, : code.layout.width]
+        gains = 0.7 ** (1 + np.arange(len(signs)) / LEVEL_COST)
+        shares = (gains[i] * signs[i] * np.roll(h[c], 1) for i, c in enumerate(tree.children(0)))
+        return h[0] - sum(shares)
+
+    small, large = Graph.tree("w0", "w1", "w2"), Graph.tree("w0", *random_trees(2, 12))
+    np.testing.assert_allclose(own_code(small), own_code(large), atol=1e-6)
+    assert np.linalg.norm(own_code(large)) ** 2 == pytest.approx(1 + code.layout.digits, abs=1e-4)
+
+
+@pytest.mark.parametrize("dim", [64, 65, 100, 128, 257, 500, 1000, 1024, 3000])
+def test_any_width_from_64(dim):
+    small = random_trees(10, 3 + dim // 50, labels=8)
+    model = LinearRAAM(dim).fit(small)
+    assert model.encode(small).shape == (10, dim)
+
+
+def test_a_vector_scaled_to_unit_length_decodes(model):
+    z = model.encode(HELD_OUT)
+    for scaled in z / np.linalg.norm(z, axis=1, keepdims=True), z * np.float32(1e4), z * 1e-20:
+        assert model.decode(scaled) == HELD_OUT
+    assert not model.verify(-z).any()
+
+
+def test_noise_buys_float16():
+    model = LinearRAAM(noise=0.001).fit(TRAIN)
+    z = model.encode(HELD_OUT)
+    assert model.decode(z.astype(np.float16)) == HELD_OUT
+    assert model.decode((z / np.linalg.norm(z, axis=1)[:, None]).astype(np.float16)) == HELD_OUT
+
+
+def noisy(z, share):
+    size = share * np.linalg.norm(z, axis=1, keepdims=True) / np.sqrt(z.shape[1])
+    return z + size * np.random.default_rng(0).normal(size=z.shape)
+
+
+def test_noise_is_tolerated_only_as_far_as_asked(model):
+    tolerant = LinearRAAM(noise=0.1).fit(TRAIN)
+    z = tolerant.encode(HELD_OUT)
+    assert tolerant.decode(noisy(z, 0.1)) == HELD_OUT
+    assert not tolerant.verify(noisy(z, 0.2)).any()
+    assert not model.verify(noisy(model.encode(HELD_OUT), 1e-5)).any()
+
+
+def test_the_seal_catches_a_wrong_tree_within_the_tolerance():
+    """These two have the same features, and differ only in their faintest nodes."""
+    deep = raam.loads(
+        "(a (b (c x) (c y)) (b (c y) (c x))) (a (b (c y) (c x)) (b (c x) (c y)))", "penn"
+    )
+    model = LinearRAAM(noise=0.1, decay=0.3).fit(deep)
+    first, second = model.encode(deep)
+    mixed = np.concatenate([first[: model._code.layout.width], second[model._code.layout.width :]])
+    assert np.linalg.norm(mixed - first) < 2 * model._code.tolerance * np.linalg.norm(first)
+    assert model.decode(mixed, strict=False) == deep[:1]
+    assert not model.verify(mixed).any()
+
+
+def test_vectors_of_another_model_or_cut_short_are_refused(model):
+    other = LinearRAAM(model.dim, seed=1).fit(TRAIN)
+    assert not model.verify(other.encode(TRAIN)).any()
+    z = model.encode(TRAIN)
+    z[:, model.dim // 2 :] = 0
+    assert not model.verify(z).any()
+
+
+def test_the_seed_fixes_the_model_and_threads_do_not_matter(model):
+    again = LinearRAAM().fit(TRAIN)
+    again._threads, again._batch_size = 3, 7
+    assert again.fingerprint == model.fingerprint
+    np.testing.assert_array_equal(again.encode(HELD_OUT), model.encode(HELD_OUT))
+
+
+def test_a_structure_too_large_is_named_with_a_width_that_holds_it(model):
+    large = Graph.tree("w0", *random_trees(30, 60)).with_meta(source="big.ptb", line=9)
+    with pytest.raises(raam.CapacityError, match=r"item 1 \(big.ptb:9, 1,801 nodes") as refusal:
+        model.encode([TRAIN[0], large])
+    assert refusal.value.items == (1,)
+    dim = int(re.search(r"dim=(\d+)", str(refusal.value))[1])
+    assert LinearRAAM(dim).fit(TRAIN).evaluate(large).exact == 1
+    assert not model.verify(model.encode(large, strict=False)).any()
+    vectors, failures = model.try_encode([large, TRAIN[0]])
+    assert (model.decode(vectors), failures[0].item) == (TRAIN[:1], 0)
+
+
+def test_a_fit_that_fails_changes_nothing_and_can_be_studied():
+    model = LinearRAAM(64).fit(Graph.tree("a"))
+    before = model.fingerprint
+    with pytest.raises(raam.CapacityError, match="dim="):
+        model.fit(TRAIN)
+    assert model.fingerprint == before
+    result = model.fit(TRAIN, strict=False).evaluate(TRAIN)
+    assert (result.refused > 0, result.wrong) == (True, 0)
+
+
+def test_fit_names_the_few_items_that_set_the_width(caplog):
+    model = LinearRAAM().fit([*TRAIN, Graph.tree("w0", *random_trees(30, 60))])
+    assert f"{model.dim:,} is set by item 60 (1,801 nodes); 1,280 would hold" in caplog.text
+
+
+def test_input_past_the_limits_is_refused(model):
+    huge = Graph.from_degrees(["x"] * 100_001, [100_000] + [0] * 100_000)
+    for call in LinearRAAM().fit, model.encode, model.transform:
+        with pytest.raises(raam.CapacityError, match="100,000 nodes"):
+            call(huge)
+    with pytest.raises(raam.CapacityError, match="unseen labels take 300,000 bytes"):
+        model.encode(Graph.tree("x" * 300_000))
+    assert LinearRAAM().fit(Graph.tree("x" * 300_000)).dim == 1280
+
+
+def test_fit_checks_what_its_sample_left_out(monkeypatch):
+    monkeypatch.setattr(census, "_SAMPLE_NODES", 200)
+    monkeypatch.setattr(census, "_LARGEST_NODES", 0)
+    items = [*TRAIN, Graph.tree("w0", *random_trees(12, 60))]
+    assert LinearRAAM().fit(items).evaluate(items).exact == len(items)
+
+
+def test_a_large_vocabulary_takes_a_third_digit():
+    words = [Graph.tree("s", *(f"w{20 * i + j}" for j in range(20))) for i in range(3000)]
+    model = LinearRAAM().fit(words)
+    assert (model.describe()["labels"], model._code.layout.digits) == (60_001, 3)
+
+
+def test_distance_grows_with_the_number_of_edits(model):
+    tree, degrees = TRAIN[0], np.diff(TRAIN[0].offsets).tolist()
+    edited = [
+        Graph.from_degrees([*tree.labels[: len(tree) - n], *["new"] * n], degrees)
+        for n in (0, 1, 4, 16)
+    ]
+    for vectors in model.encode(edited), model.embed(edited):
+        assert (np.diff(np.linalg.norm(vectors - vectors[0], axis=1)) > 0).all()
+    assert model.embed(edited).shape == (4, model.describe()["similarity_units"])
+
+
+def test_editing_on_vectors(model):
+    tree = Graph(["S", ("NP", {"n": 1}), "VP", "runs"], [(0, 1, "subj"), (0, 2, "head"), (2, 3)])
+    vector = model.encode(tree)
+    assert [model.label_at(vector, path) for path in ([], [0], [-1, 0])] == ["S", "NP", "runs"]
+    verb = model.subtree_at(vector, [1])
+    assert model.decode(verb) == [Graph.tree("VP", "runs")]
+    twice = Graph(
+        ["S", "VP", "VP", "runs", "runs"], [(0, 1, "subj"), (0, 2, "head"), (1, 3), (2, 4)]
+    )
+    assert model.decode(model.replace(vector, [0], verb)) == [twice]
+    assert model.decode(model.replace(vector, [], verb)) == model.decode(verb)
+    with pytest.raises(raam.InputError, match="child 2 of 'S', which has 2"):
+        model.label_at(vector, [2])
+    with pytest.raises(raam.InputError, match="would lose"):
+        model.reconstruct(vector)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"dim": 63}, {"dim": 100.5}, {"dim": 10**9}, {"noise": -1}, {"decay": 1}, {"seed": -1}],
+)
+def test_bad_settings_are_refused(options):
+    with pytest.raises(raam.InputError, match=next(iter(options))):
+        LinearRAAM(**options)
