@@ -143,7 +143,7 @@ class UnrolledRule(Population):
     """
 
     patience = 4000
-    _CHECK_EVERY, _STEPS, _NOISE, _GAP = 100, 5, 0.05, 1.2
+    _CHECK_EVERY, _STEPS, _NOISE, _GAP = 100, 5, 0.15, 1.2
     _POLISHING = 1500  # the epochs after which a copy that recalls is good enough
 
     def __init__(

@@ -125,8 +125,9 @@ def make_plans(given: Mapping[str, Any], records: int, fields: int) -> list[Plan
     dim, hidden = given["dim"], None if given["hidden"] is None else tuple(given["hidden"])
 
     def plan(rule: str, dim: int) -> Plan:
-        weights = records * (fields + 1) * dim * dim  # about the work of one copy's epoch
-        copies = given["copies"] or min(32, max(1, 60_000 // max(1, weights), 4 * (records < 64)))
+        work = max(1, records * (fields + 1) * dim * dim)  # about that of one copy's epoch
+        most = 128 if rule == "published" else 32
+        copies = given["copies"] or min(most, max(60_000 // work, 4 if records < 64 else 1))
         rate = _RATES[rule] if given["learning_rate"] is None else given["learning_rate"]
         kept = {name: given[name] for name in ("label_units", "void", "outputs", "momentum")}
         return Plan(

@@ -15,7 +15,7 @@ from raam.papers.sperduti import data, nets, pictures
 
 Figures = dict[str, Value]
 _RULES = ("published rule", "our rule")
-_VOID_EPOCHS = 3000
+_COMPARISON_EPOCHS = 3000
 _KICK, _ROUNDS = 0.02, 200
 
 # Several experiments study the same nets.
@@ -111,7 +111,7 @@ def _void(seeds: Sequence[int]) -> Result:
     def measure(seed: int) -> Figures:
         figures: Figures = {}
         for void in "dont_care", "plus", "minus", "zero":
-            starts = nets.published_starts("tree", seed, void=void, max_epochs=_VOID_EPOCHS)
+            starts = nets.published_starts("tree", seed, void=void, max_epochs=_COMPARISON_EPOCHS)
             figures |= _ease(f"void={void}", starts)
             learned = [memory for memory in starts if memory]
             if void == "dont_care":
@@ -136,10 +136,11 @@ def _void_spread(memory: LRAAM) -> float:
 
 def _assignment(seeds: Sequence[int]) -> Result:
     def measure(seed: int) -> Figures:
-        figures = _ease("fields in order", _starts("graph", seed))
-        choices = {rule: [rule] for rule in lraam.ASSIGNMENT_RULES}
-        for name, rules in (choices | {"all three": [*choices]}).items():
-            figures |= _ease(name, nets.published_starts("graph", seed, assignment=rules))
+        figures: Figures = {}
+        single = {rule: [rule] for rule in lraam.ASSIGNMENT_RULES}
+        for name, rules in {"fields in order": [], **single, "all three": [*single]}.items():
+            options = {"assignment": rules, "max_epochs": _COMPARISON_EPOCHS}
+            figures |= _ease(name, nets.published_starts("graph", seed, **options))
         return figures
 
     return Result(_rows(measure, seeds))
@@ -257,13 +258,14 @@ EXPERIMENTS = (
         "sperduti-void",
         "Void fields: don't care against three fixed patterns",
         _void,
-        f"On the stand-in tree. {_BATCH}{_VOID_EPOCHS:,} epochs. No published figures are known.",
+        f"On the stand-in tree. {_BATCH}{_COMPARISON_EPOCHS:,} epochs.",
     ),
     Experiment(
         "sperduti-assignment",
         "Edges assigned to fields by the paper's three rules",
         _assignment,
-        "On the stand-in graph, by the published rule. Moved edges need two more label units.",
+        f"On the stand-in graph. {_BATCH}{_COMPARISON_EPOCHS:,} epochs. Moved edges need two more "
+        "label units, for their order.",
     ),
     Experiment(
         "sperduti-representation",
