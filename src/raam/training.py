@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import torch
 
+from raam.distributed import Team
 from raam.errors import CapacityError, InputError
 from raam.progress import progress_bar
 
@@ -59,6 +60,7 @@ class Trainer:
         max_epochs: the limit on all epochs, stepped ones included.
         max_seconds: the limit on the time spent in them. An epoch is never cut short.
         description: the progress bar's title.
+        team: processes that run the same loop. They share one clock, so they stop together.
 
     Attributes:
         history: each epoch's measures, with its number, from 1, as `"epoch"`.
@@ -74,10 +76,12 @@ class Trainer:
         max_epochs: int | None = None,
         max_seconds: float | None = None,
         description: str = "training",
+        team: Team | None = None,
     ) -> None:
         check_count("max_epochs", max_epochs, least=0, optional=True)
         check_amount("max_seconds", max_seconds, optional=True)
         self._epoch, self._done, self._description = epoch, done, description
+        self._team = team or Team(torch.device("cpu"), join=False)
         self.max_epochs, self.max_seconds = max_epochs, max_seconds
         self.history: list[Measures] = []
         self.seconds = 0.0
@@ -94,19 +98,26 @@ class Trainer:
             )
         self.history.append(measures)
         self.finished = self._done is not None and bool(self._done(measures))
-        self.seconds += time.monotonic() - start
+        self.seconds += self._team.agree(time.monotonic() - start)
         return measures
 
-    def run(self) -> Stop:
-        """Train until the goal or a limit is reached, and say which."""
+    def run(self, after_epoch: Callable[[], None] | None = None) -> Stop:
+        """Train until the goal or a limit is reached, and say which.
+
+        `after_epoch` is the place to save a checkpoint. To resume from one, set `history`,
+        `seconds` and `finished` first.
+        """
         if self._done is None and self.max_epochs is None and self.max_seconds is None:
             raise InputError("training would never end: set max_epochs or max_seconds")
-        with progress_bar(self._description, self.max_epochs, "epoch") as bar:
-            bar.update(len(self.history))
+        timed = self.max_epochs is None and self.max_seconds is not None
+        total = math.ceil(self.max_seconds or 0) if timed else self.max_epochs
+        with progress_bar(self._description, total, "s" if timed else "epoch") as bar:
             while (stop := self._stop()) is None:
-                loss = self.step()["loss"]
-                bar.set_postfix_str(f"loss {loss:.3g}", refresh=False)
-                bar.update()
+                if self._team.rank == 0:
+                    bar.update((int(self.seconds) if timed else len(self.history)) - bar.n)
+                bar.set_postfix_str(f"loss {self.step()['loss']:.3g}", refresh=False)
+                if after_epoch:
+                    after_epoch()
         return stop
 
     def _stop(self) -> Stop | None:

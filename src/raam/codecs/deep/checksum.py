@@ -8,17 +8,16 @@ subtracts it: it helps to refuse a wrong answer, never to find the right one.
 import numpy as np
 
 STEP = 2.0**-20  # well above float32's error in a mean
-_PRIME = 32749
+_PRIME = 32717  # 2 modulo 3, so that cubing is one to one
 _LABEL, _FIELDS = 7919, np.array([12347, 20011])
 
 
 def combine(label_ids: np.ndarray, arities: np.ndarray, fields: np.ndarray) -> np.ndarray:
     """Return nodes' checksums, given their children's in shape (nodes, 2); 0 for no child."""
-    total = _LABEL * (3 * label_ids + arities) + fields @ _FIELDS
-    return (total + _PRIME // 2) % _PRIME - _PRIME // 2
+    total = (_LABEL * (3 * label_ids + arities) + fields @ _FIELDS) % _PRIME
+    return (total**3 + _PRIME // 2) % _PRIME - _PRIME // 2
 
 
 def read(vectors: np.ndarray) -> np.ndarray:
-    """Return the checksum that each row carries; the last axis is the vector's."""
-    means = vectors.clip(-1e6, 1e6).mean(axis=-1, dtype=np.float64)
-    return np.rint(means / STEP).astype(np.int64)
+    """Return the checksum that each row carries."""
+    return np.rint(vectors.mean(axis=1, dtype=np.float64) / STEP)

@@ -1,12 +1,14 @@
 """The reconstructor, applied from the root down."""
 
 import math
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from raam.codecs.deep.forest import VALENCE, Batch, as_batch, assemble
 from raam.codecs.deep.layers import Block, Start, indices, normalise
@@ -15,7 +17,7 @@ from raam.codecs.flatten import unflatten
 from raam.errors import InputError
 from raam.graph import Graph
 
-_MOST_VALUES = 2**24  # in one table of logits or pointers while decoding
+_MOST_VALUES = 2**24  # in one table of logits or pointers
 
 
 class TreeDecoder(nn.Module):
@@ -52,7 +54,10 @@ class TreeDecoder(nn.Module):
         return self(vectors, batch).sum() / len(batch.labels)
 
     def score(self, vectors: Tensor, trees: Any) -> tuple[Tensor, Tensor]:
-        """Return what `forward` does, and each tree's least log-probability of a node."""
+        """Return what `forward` does, and each tree's least log-probability of a node.
+
+        A tree whose least probability is over one half decodes exactly.
+        """
         batch = as_batch(trees, self.vocabulary)
         pointers = self._follow(self._checked(vectors, len(batch)), batch)
         labels, arities = indices(batch.labels, pointers), indices(batch.arities, pointers)
@@ -82,7 +87,7 @@ class TreeDecoder(nn.Module):
             )
         if rows not in (None, len(vectors)):
             raise InputError(f"found {len(vectors):,} vectors for {rows:,} structures")
-        return vectors.to(self.labels.device)
+        return vectors
 
     def _follow(self, fields: Tensor, batch: Batch) -> Tensor:
         """Return every node's pointer, reconstructed along the trees' true shapes."""
@@ -121,6 +126,10 @@ class TreeDecoder(nn.Module):
 
 
 def _cross_entropy(pointers: Tensor, table: Tensor, classes: Tensor) -> Tensor:
+    rows = max(1, _MOST_VALUES // len(table))
+    if len(pointers) > rows:  # keep no logits for the backward pass, which computes them again
+        parts = zip(pointers.split(rows), repeat(table), classes.split(rows), strict=False)
+        return torch.cat([checkpoint(_cross_entropy, *part, use_reentrant=False) for part in parts])
     # Classes along the first axis: PyTorch's softmax is slow over a short last one.
     logits = table.to(pointers) @ pointers.T
     return -F.log_softmax(logits, 0).gather(0, classes[None])[0]

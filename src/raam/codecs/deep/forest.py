@@ -1,6 +1,6 @@
 """Structures as arrays, batched by level, so that one matrix product serves a whole level."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -15,7 +15,7 @@ from raam.graph import Graph
 from raam.integrations import as_graphs
 
 VALENCE = 2
-_ABSENT = -1
+ABSENT = -1
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,9 @@ class Forest:
     Attributes:
         roots: each structure's first node.
         sizes: each structure's number of nodes, group nodes aside.
+        labels: each node's label id.
+        children: of shape (nodes, 2), with `ABSENT` in the empty fields.
+        arities: each node's number of filled fields.
     """
 
     def __init__(self, graphs: Any, vocabulary: Vocabulary, *, flat: bool = False) -> None:
@@ -85,9 +88,9 @@ class Forest:
         degrees = _integers(chain.from_iterable(tree.offsets[1:] for tree in trees)) - starts
         first = starts + 1 + self.roots.repeat(self.sizes)
         fields = np.arange(VALENCE)
-        self.children = np.where(fields < degrees[:, None], first[:, None] + fields, _ABSENT)
+        self.children = np.where(fields < degrees[:, None], first[:, None] + fields, ABSENT)
         self._group_wide_nodes(first, degrees)
-        self.arities = (self.children != _ABSENT).sum(axis=1)
+        self.arities = (self.children != ABSENT).sum(axis=1)
 
     def _group_wide_nodes(self, first: np.ndarray, degrees: np.ndarray) -> None:
         groups: list[tuple[int, int]] = []
@@ -107,12 +110,17 @@ class Forest:
         """Return the structures at these positions (integers or a slice), by default all."""
         return self.subtrees(self.roots[items if isinstance(items, slice) else _integers(items)])
 
-    def subtrees(self, nodes: np.ndarray) -> Batch:
-        """Return the subtrees under these nodes."""
+    def subtrees(
+        self, nodes: np.ndarray, swap: Callable[[np.ndarray], np.ndarray] | None = None
+    ) -> Batch:
+        """Return the subtrees under these nodes.
+
+        `swap` is given each level's inner nodes, and names the nodes whose children they get.
+        """
         rows = np.arange(len(nodes))
         levels, owners, runs, all_sources, all_places = [], [], [], [], []
         while len(nodes) or not levels:
-            arities = np.where(nodes == _ABSENT, _ABSENT, self.arities[nodes])
+            arities = np.where(nodes == ABSENT, ABSENT, self.arities[nodes])
             inner, leaves = (arities > 0).nonzero()[0], (arities == 0).nonzero()[0]
             sources = np.concatenate([inner, leaves])
             places = np.full(len(nodes), len(sources))
@@ -122,7 +130,8 @@ class Forest:
             runs += [len(inner), len(leaves)]
             all_sources.append(sources)
             all_places.append(places)
-            nodes, rows = self.children[nodes[inner]].ravel(), rows[inner].repeat(VALENCE)
+            parents = swap(nodes[inner]) if swap else nodes[inner]
+            nodes, rows = self.children[parents].ravel(), rows[inner].repeat(VALENCE)
         met = np.concatenate(levels)
         return Batch(
             self.labels[met],

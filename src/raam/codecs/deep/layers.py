@@ -9,9 +9,19 @@ from torch.nn import functional as F
 
 from raam.codecs.deep.forest import VALENCE
 from raam.codecs.deep.vocabulary import Vocabulary
+from raam.errors import InputError
 from raam.training import check_count
 
-LEAST_DIM = 4
+_LEAST_DIM, _MOST_UNITS = 4, 2048
+
+
+def check_sizes(dim: int, hidden: int, seed: int) -> None:
+    """Refuse arguments from which no module can be built."""
+    check_count("seed", seed, least=0)
+    for name, value, least in ("dim", dim, _LEAST_DIM), ("hidden", hidden, 1):
+        check_count(name, value, least)
+        if value > _MOST_UNITS:
+            raise InputError(f"{name} must be at most {_MOST_UNITS:,}, not {value:,}")
 
 
 def normalise(pointers: Tensor) -> Tensor:
@@ -32,9 +42,7 @@ class Start:
     """
 
     def __init__(self, vocabulary: Vocabulary, dim: int, hidden: int, seed: int) -> None:
-        check_count("dim", dim, least=LEAST_DIM)
-        check_count("hidden", hidden)
-        check_count("seed", seed, least=0)
+        check_sizes(dim, hidden, seed)
         self.generator = torch.Generator().manual_seed(int(seed) % 2**63)
         self.labels = torch.randn(len(vocabulary), dim, generator=self.generator)
         self.arities = 0.5 * torch.randn(VALENCE + 1, dim, generator=self.generator)

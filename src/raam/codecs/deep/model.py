@@ -1,79 +1,222 @@
 """`DeepRAAM`, the learned codec."""
 
+import os
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
-from raam.arrays import as_vectors
-from raam.codecs.base import Codec, Guess
+from raam.checkpoints import Checkpoint
+from raam.codecs.base import Codec, Failure, Guess, unfit_error
 from raam.codecs.deep import checksum
 from raam.codecs.deep.decoder import TreeDecoder
 from raam.codecs.deep.encoder import TreeEncoder
+from raam.codecs.deep.fitting import Run
 from raam.codecs.deep.forest import Forest
-from raam.codecs.deep.vocabulary import Vocabulary
+from raam.codecs.deep.layers import check_sizes
+from raam.codecs.deep.lessons import hold_out
+from raam.codecs.deep.objective import Autoencoder
+from raam.codecs.deep.vocabulary import Vocabulary, too_large
 from raam.codecs.flatten import flatten, unflatten
+from raam.distributed import Team
+from raam.errors import InputError
 from raam.files import PathLike
 from raam.graph import Graph
+from raam.integrations import as_graphs
 from raam.storage import Tensors
-from raam.training import Trainer, resolve_device
+from raam.storage import checksum as digest
+from raam.training import Measures, check_amount, check_count, resolve_device
 
-_TOLERANCE = 1e-4
+_TOLERANCE = 1e-4  # for each unit, whose typical size is 1
+_FREE_ON_RESUMING = ("max_seconds", "max_steps", "device", "checkpoint", "distributed")
+_REPORT_WORK = 2e8  # nodes times labels in the final check, which takes a few seconds at most
 
 
 class DeepRAAM(Codec):
-    """A RAAM whose compressor and reconstructor are learned."""
+    """A RAAM whose compressor and reconstructor are learned: short codes for small structures.
+
+    It takes any graph over the labels that it was fitted on. It is statistical: `fit` does not
+    raise when a structure fails to come back, and `describe()["exact_share"]` says how many do.
+    Strict `encode` and `decode` refuse the rest.
+
+    Args:
+        dim: the vectors' width, from 4 to 2,048.
+        hidden: the width of the nonlinear branches; by default `dim`, and at least 64.
+        variational: whether to shape the code space for `sample` and for search.
+        beta: the weight of the variational loss. More is smoother and less exact.
+        validation: the share of structures that is kept out of training to measure it. By default
+            up to 5% of a set of 1,000 or more, and none of a smaller one.
+        max_seconds: the limit on training, which ends sooner if there is nothing left to gain.
+        max_steps: a limit that, unlike time, gives the same model in every run.
+        learning_rate: its peak.
+        seed: for the starting weights, the split, the batches and the noise.
+        device: "cpu" (the default), "cuda", "cuda:N" or "auto".
+        checkpoint: a file that keeps the state of training. If it exists, `fit` resumes from it,
+            and the limits count the earlier time and steps.
+        distributed: whether the processes that `torchrun` started train one model together.
+
+    Attributes:
+        history: the measurements of the last `fit`; not saved.
+    """
 
     name = "deep"
+    _batch_size = 1024
 
     def __init__(
         self,
-        dim: int | None = None,
+        dim: int = 64,
         *,
-        hidden: int = 128,
-        max_seconds: float | None = 60,
+        hidden: int | None = None,
+        variational: bool = False,
+        beta: float = 0.2,
+        validation: float | None = None,
+        max_seconds: float | None = 120,
+        max_steps: int | None = None,
+        learning_rate: float = 0.008,
         seed: int = 0,
         device: str | None = None,
         checkpoint: PathLike | None = None,
+        distributed: bool = True,
     ) -> None:
-        self.dim, self.hidden, self.seed = dim or 64, hidden, seed
-        self.max_seconds, self.device = max_seconds, device
+        check_sizes(dim, 1 if hidden is None else hidden, seed)
+        check_amount("beta", beta)
+        check_amount("learning_rate", learning_rate)
+        check_amount("max_seconds", max_seconds, optional=True)
+        check_count("max_steps", max_steps, optional=True)
+        check_amount("validation", validation, optional=True)
+        if (validation or 0) >= 1:
+            raise InputError(f"validation is a share below 1, such as 0.05, not {validation!r}")
+        if not isinstance(checkpoint, str | os.PathLike | None):
+            raise InputError(f"checkpoint must be the path of a file, not {checkpoint!r}")
+        self.dim, self.hidden, self.seed = int(dim), int(hidden or max(64, dim)), int(seed)
+        self.variational, self.beta, self.validation = bool(variational), float(beta), validation
+        self.max_seconds, self.max_steps, self.learning_rate = max_seconds, max_steps, learning_rate
+        self.device, self.checkpoint, self.distributed = device, checkpoint, distributed
+        self.history: list[Measures] = []
+
+    @property
+    def encoder(self) -> TreeEncoder:
+        """The module behind `encode`. Training it changes this model."""
+        self._require_fit()
+        return self._network.encoder
+
+    @property
+    def decoder(self) -> TreeDecoder:
+        """The module behind `decode`. Training it changes this model."""
+        self._require_fit()
+        return self._network.decoder
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The labels that the model takes."""
+        return self.encoder.vocabulary
+
+    def loss(self, predicted: torch.Tensor, trees: Any) -> torch.Tensor:
+        """Return a differentiable scalar that is small when each row decodes to its structure.
+
+        It is the decoder's mean cross-entropy over all nodes, so deep ones count as much as the
+        root. Read a network trained on it with `decode(strict=False)`.
+
+        Args:
+            predicted: of shape (rows, dim), on any device.
+            trees: one structure for each row.
+        """
+        return self.decoder.loss(predicted, trees)
+
+    def sample(self, count: int = 1, *, seed: int | None = None) -> list[Graph]:
+        """Return well-formed structures decoded from the prior of a variational model."""
+        self._require_fit()
+        check_count("count", count, least=0)
+        check_count("seed", seed, least=0, optional=True)
+        if not self.variational:
+            raise InputError("sample needs a prior: fit a DeepRAAM(variational=True)")
+        vectors = np.random.default_rng(seed).standard_normal((count, self.dim))
+        return self.decode(vectors, strict=False)
+
+    def interpolate(self, start: Any, end: Any, steps: int = 8) -> list[Graph]:
+        """Return `steps` well-formed structures, from `start` to `end`, along a line of codes."""
+        check_count("steps", steps, least=2)
+        first, last = self.encode(as_graphs([start, end]))
+        return self.decode(np.linspace(first, last, steps), strict=False)
+
+    def compress(self, label: str, child_vectors: Any) -> np.ndarray:
+        """Return the checked vector, of shape (dim,), of a tree with this label and children.
+
+        The children are decoded on the way. `encoder.compress` is the bare, unchecked step.
+        """
+        return self.encode(Graph.tree(label, *self.decode(child_vectors)))[0]
+
+    def reconstruct(self, vector: Any) -> tuple[str, np.ndarray]:
+        """Return a tree's root label and its children's checked vectors, (children, dim)."""
+        tree = self._decode_one(vector)
+        children = [tree.subgraph(child) for child in tree.children(0)] if tree.is_tree else []
+        if not tree.is_tree or Graph.tree(tree.labels[0], *children) != tree:
+            raise InputError("reconstruct is for a root with just a label and subtrees; use decode")
+        return tree.labels[0], self.encode(children)
+
+    def describe(self) -> dict[str, Any]:
+        """Return the sizes, and how training went.
+
+        `exact_share` is the share of `checked` structures given to `fit` that came back: all of
+        them, or a random sample of a large set.
+        """
+        sizes = {"dim": self.dim, "hidden": self.hidden, "labels": len(self.vocabulary.labels)}
+        return {**sizes, "variational": self.variational, **self._report}
 
     def _build(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
-        self.encoder = TreeEncoder(vocabulary, self.dim, self.hidden, self.seed)
-        self.decoder = TreeDecoder(vocabulary, self.dim, self.hidden, self.seed)
-        self._modules = nn.ModuleDict({"encoder": self.encoder, "decoder": self.decoder})
+        beta = self.beta if self.variational else None
+        self._network = Autoencoder(vocabulary, self.dim, self.hidden, self.seed, beta)
 
     def _fit(self, graphs: list[Graph], strict: bool) -> None:
-        self._build(Vocabulary.of(graphs))
-        self._modules.to(resolve_device(self.device))
-        forest, random = Forest(graphs, self.vocabulary), np.random.default_rng(self.seed)
-        optimizer = torch.optim.AdamW(self._modules.parameters(), 3e-3, fused=True)
+        team = Team(resolve_device(self.device), join=self.distributed)
+        distinct = {graph: flatten(graph) for graph in graphs}
+        if any(map(too_large, distinct.values())):
+            reasons = (too_large(distinct[graph]) for graph in graphs)
+            raise unfit_error(graphs, [Failure(i, why) for i, why in enumerate(reasons) if why])
+        self._build(Vocabulary.of(distinct.values(), flat=True))
+        self._network.to(team.device)
+        forest = Forest(distinct.values(), self.vocabulary, flat=True)
 
-        def epoch() -> dict[str, float]:
-            for _ in range(20):
-                batch = forest.batch(random.permutation(len(forest))[:128])
-                vectors = self.encoder(batch)
-                noise = torch.from_numpy(random.normal(0, 0.03, vectors.shape)).to(vectors)
-                loss = self.decoder.loss(vectors + noise, batch)
-                optimizer.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(self._modules.parameters(), 1.0)
-                optimizer.step()
-            return {"loss": loss.item()}
+        arrays = {"labels": forest.labels, "children": forest.children}
+        data = digest(self.vocabulary.state(), arrays)
+        settings = {k: v for k, v in self._params.items() if k not in _FREE_ON_RESUMING}
+        limits = {"data": data, "seconds": self.max_seconds, "steps": self.max_steps}
+        team.require_same(int(digest(settings | limits, {})[:12], 16), "their data or settings")
+        checkpoint = Checkpoint(self.checkpoint, data, settings) if self.checkpoint else None
 
-        Trainer(epoch, done=lambda m: m["loss"] < 3e-4, max_seconds=self.max_seconds).run()
+        random = np.random.default_rng(self.seed)
+        held = hold_out(forest, self.validation, random)
+        plain = np.array([graph is tree for graph, tree in distinct.items()])
+        run = Run(self._network, forest, held, plain, team, self.seed, self.learning_rate)
+        self.history = run.train(self.max_seconds, self.max_steps, checkpoint)
+
+        unseen = [graph for graph, is_held in zip(distinct, held, strict=True) if is_held]
+        share, checked = self._exact_share(graphs, random)
+        self._report: dict[str, Any] = {"exact_share": share, "checked": checked}
+        if unseen:
+            self._report["validation_exact_share"] = self._exact_share(unseen, random)[0]
+        self._report["steps"] = self.history[-1]["steps"] if self.history else 0
+
+    def _exact_share(self, graphs: list[Graph], random: np.random.Generator) -> tuple[float, int]:
+        order = random.permutation(len(graphs))
+        nodes = np.array([len(graph) for graph in graphs])[order].cumsum()
+        count = max(100, nodes.searchsorted(_REPORT_WORK / (len(self.vocabulary) + 1000), "right"))
+        result = self.evaluate([graphs[item] for item in order[:count]])
+        return result.exact / result.count, result.count
 
     def _prepare(self, graph: Graph) -> Graph:
         return flatten(graph)
 
     def _obstacle(self, graph: Graph) -> str | None:
-        return self.vocabulary.obstacle(graph)
+        return too_large(graph) or self.vocabulary.obstacle(graph)
 
     def _remedy(self, graph: Graph) -> str:
+        if len(graph) > self.vocabulary.max_nodes:
+            return "it is far larger than any that was fitted; fit on its like, or use LinearRAAM"
         return "the model has not learned it; train for longer, raise dim, or use LinearRAAM"
+
+    # Both directions compute in float64. In float32 the rounding, and so a close decision, would
+    # depend on the size of the batch.
 
     @torch.no_grad()
     def _encode(self, graphs: list[Graph]) -> np.ndarray:
@@ -81,38 +224,29 @@ class DeepRAAM(Codec):
         return self.encoder(batch, torch.float64).float().cpu().numpy()
 
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
-        given = vectors.astype(np.float64).clip(-1e6, 1e6)
-        trees = self.decoder.read(torch.from_numpy(given))
+        given = vectors.astype(np.float64)
+        given /= np.maximum(1, np.abs(given).max(axis=1, keepdims=True) / 1e6)  # no overflow
+        trees = self.decoder.read(torch.from_numpy(given).to(self.decoder.labels.device))
         again = self._encode(trees)
-        verified = np.abs(again - given).max(axis=1) < _TOLERANCE
-        verified &= checksum.read(again) == checksum.read(given)
-        return [
-            Guess(unflatten(tree if good else self.vocabulary.well_formed(tree)), good)
-            for tree, good in zip(trees, verified.tolist(), strict=True)
-        ]
+        matches = np.abs(again - given).max(axis=1) < _TOLERANCE
+        matches &= checksum.read(again) == checksum.read(given)
+        return list(map(self._guess, trees, matches.tolist()))
 
-    def compress(self, label: Any, child_vectors: Any) -> np.ndarray:
-        children = self.decode(as_vectors(child_vectors, self.dim))
-        return self.encode(Graph.tree(label, *children), strict=False)[0]
-
-    def reconstruct(self, vector: Any) -> tuple[Any, np.ndarray]:
-        tree = self._decode_one(vector)
-        children = [tree.subgraph(child) for child in tree.children(0)]
-        return tree.labels[0], self.encode(children, strict=False)
-
-    def loss(self, predicted: torch.Tensor, trees: Any) -> torch.Tensor:
-        """Return the mean cross-entropy of a node when `predicted` is decoded to `trees`."""
-        self._require_fit()
-        return self.decoder.loss(predicted, trees)
-
-    def describe(self) -> dict[str, Any]:
-        self._require_fit()
-        return {"model": self.name, "dim": self.dim, "labels": len(self.vocabulary.labels)}
+    def _guess(self, tree: Graph, matches: bool) -> Guess:
+        if matches:
+            graph = unflatten(tree)
+            if graph is tree or flatten(graph) == tree:
+                return Guess(graph, True)
+        return Guess(unflatten(self.vocabulary.well_formed(tree)), False)
 
     def _state(self) -> tuple[dict[str, Any], Tensors]:
-        tensors = {k: v.cpu().numpy() for k, v in self._modules.state_dict().items()}
-        return {"vocabulary": self.vocabulary.state()}, tensors
+        weights = self._network.state_dict()
+        tensors = {name: weight.float().cpu().numpy() for name, weight in weights.items()}
+        return {"vocabulary": self.vocabulary.state(), "report": self._report}, tensors
 
     def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
-        self._build(Vocabulary(**state["vocabulary"]))
-        self._modules.load_state_dict({k: torch.from_numpy(v) for k, v in tensors.items()})
+        vocabulary, self._report = Vocabulary(**state["vocabulary"]), dict(state["report"])
+        if tensors["encoder.labels"].shape != (len(vocabulary), self.dim):
+            raise InputError("the label table does not match the vocabulary")
+        self._build(vocabulary)
+        self._network.load_state_dict({k: torch.from_numpy(v) for k, v in tensors.items()})

@@ -6,13 +6,21 @@ from itertools import pairwise
 from typing import Any
 
 from raam.codecs.flatten import MARK, flatten
-from raam.errors import InputError
+from raam.errors import CapacityError, InputError
 from raam.graph import Graph
 from raam.integrations import as_graphs
 
 GROUP = 0
 """The id of the unlabelled nodes that gather a wide node's children two by two."""
+MAX_NODES, MAX_LABELS = 100_000, 200_000
 _SPARE_NODES = 64
+
+
+def too_large(tree: Graph) -> str | None:
+    """Say so if a flattened tree is past the limit."""
+    if len(tree) > MAX_NODES:
+        return f"it has over {MAX_NODES:,} nodes, edge labels and attributes; split it"
+    return None
 
 
 def degrees_of(tree: Graph) -> list[int]:
@@ -35,14 +43,20 @@ class Vocabulary:
         self.labels, self.max_nodes = list(labels), int(max_nodes)
         self.ids = {label: number for number, label in enumerate(labels, 1)}
         self.degrees = {label: list(seen) for label, seen in zip(labels, degrees, strict=True)}
-        self._filler = [label for label, seen in self.degrees.items() if seen[0] == 0][0]  # noqa: RUF015
+        leaves = [label for label, seen in self.degrees.items() if seen[0] == 0]
+        if not leaves or not 0 < self.max_nodes <= 2 * MAX_NODES + _SPARE_NODES:
+            raise InputError(f"a vocabulary needs a leaf, and trees of at most {MAX_NODES:,} nodes")
+        self._filler = leaves[0]
 
     @staticmethod
-    def of(graphs: Any) -> "Vocabulary":
-        """Return the vocabulary of some structures, their edge labels and attributes included."""
+    def of(graphs: Any, *, flat: bool = False) -> "Vocabulary":
+        """Return the vocabulary of some structures, their edge labels and attributes included.
+
+        `flat` says that they are flattened already.
+        """
         counts: Counter[tuple[str, int]] = Counter()
         largest = 0
-        for tree in map(flatten, as_graphs(graphs)):
+        for tree in as_graphs(graphs) if flat else map(flatten, as_graphs(graphs)):
             counts.update(zip(tree.labels, degrees_of(tree), strict=True))
             largest = max(largest, len(tree))
         if not counts:
@@ -52,6 +66,11 @@ class Vocabulary:
         for (label, degree), count in sorted(counts.items()):
             totals[label] += count
             degrees[label].append(degree)
+        if len(totals) > MAX_LABELS:
+            raise CapacityError(
+                f"found {len(totals):,} labels and attribute values, and a learned codec takes "
+                f"{MAX_LABELS:,}; keep fewer attributes, or use LinearRAAM"
+            )
         labels = [label for label, _ in totals.most_common()]
         return Vocabulary(labels, [degrees[label] for label in labels], 2 * largest + _SPARE_NODES)
 

@@ -1,0 +1,206 @@
+"""One training run of `DeepRAAM`.
+
+Nothing but the end depends on the clock: the learning rate follows the step's number, and a
+running average of the weights does what annealing would. So a run can stop at any time, and a
+resumed one goes on exactly as an unbroken one.
+"""
+
+import copy
+import math
+import time
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from raam.checkpoints import Checkpoint
+from raam.codecs.deep.forest import Batch, Forest
+from raam.codecs.deep.layers import indices
+from raam.codecs.deep.lessons import Lessons
+from raam.codecs.deep.objective import Autoencoder
+from raam.codecs.deep.optimizer import Optimizer
+from raam.distributed import Team
+from raam.training import Measures, Trainer
+
+_WARM_UP, _SLOW_DOWN = 20, 600  # steps
+_ROUND_STEPS = 20, 100  # between measurements: few at first, so that a small set ends soon
+_PATIENCE = 1000  # steps
+_REFOCUS = 10  # steps
+_WATCHED_NODES = 20_000
+_SWAPPING = 0.3
+
+
+class Run:
+    """Trains a copy of `network`, and keeps in `network` the best state so far.
+
+    Args:
+        network: on the team's device.
+        forest: the distinct structures.
+        held: a mask of those to validate on.
+        plain: a mask of those that are plain trees.
+        team: the processes that train together. Each draws its own batches.
+        seed: for the batches and the noise.
+        rate: the learning rate's peak.
+    """
+
+    def __init__(
+        self,
+        network: Autoencoder,
+        forest: Forest,
+        held: np.ndarray,
+        plain: np.ndarray,
+        team: Team,
+        seed: int,
+        rate: float,
+    ) -> None:
+        self._best, self._team, self._seed, self._rate = network, team, seed, rate
+        self._live, self._average = copy.deepcopy(network), copy.deepcopy(network)
+        self._parallel = team.parallel(self._live)
+        self._optimizer = Optimizer(self._live.named_parameters())
+        self._lessons = lessons = Lessons(forest, ~held, plain)
+        self._validation = forest.batch(held.nonzero()[0])
+        order = np.random.default_rng(seed).permutation(len(lessons.nodes))
+        self._trees, self._subtrees = (
+            forest.subtrees(
+                lessons.nodes[part[: 1 + lessons.sizes[part].cumsum().searchsorted(_WATCHED_NODES)]]
+            )
+            for part in (order[order < lessons.whole], order[order >= lessons.whole])
+        )
+        self._history: list[Measures] = []
+
+    def train(
+        self, max_seconds: float | None, max_steps: int | None, checkpoint: Checkpoint | None
+    ) -> list[Measures]:
+        """Train until a limit or until nothing is left to gain, and return the history."""
+        last_step = math.inf if max_steps is None else max_steps
+        budget = math.inf if max_seconds is None else max_seconds
+
+        def save() -> None:
+            if checkpoint and self._team.rank == 0:
+                values = {"history": trainer.history, "seconds": trainer.seconds}
+                checkpoint.save(values, self._tensors())
+
+        def done(_: Measures) -> bool:
+            return self._steps >= last_step or _nothing_to_gain(self._history, self._variational)
+
+        trainer = Trainer(
+            lambda: self._round(time.monotonic() + budget - trainer.seconds, last_step),
+            done=done,
+            max_seconds=max_seconds,
+            team=self._team,
+        )
+        if checkpoint and (values := checkpoint.resume(self._tensors())):
+            trainer.history, trainer.seconds = values["history"], values["seconds"]
+        self._history = trainer.history
+        self._team.require_same(self._steps, "their checkpoints")
+        trainer.finished = bool(self._history) and done(self._history[-1])
+        save()  # so that a path that cannot be written is refused now
+        trainer.run(after_epoch=save)
+        return self._history
+
+    @property
+    def _steps(self) -> int:
+        return self._history[-1]["steps"] if self._history else 0
+
+    @property
+    def _variational(self) -> bool:
+        return self._best.beta is not None
+
+    def _tensors(self) -> dict[str, Tensor]:
+        networks = nn.ModuleDict({"best": self._best, "live": self._live, "mean": self._average})
+        difficulty = {"difficulty": torch.from_numpy(self._lessons.difficulty)}
+        return dict(networks.named_parameters()) | self._optimizer.tensors | difficulty
+
+    def _round(self, deadline: float, last_step: float) -> Measures:
+        first = step = self._steps
+        last = min(last_step, first + int(np.clip(first // 4, *_ROUND_STEPS)))
+        # New trees pay only as far as the model generalises; otherwise they crowd out the given.
+        swapping = _SWAPPING * (self._history[-1]["validation"] or 0) if self._history else 0
+        while step == first or (step < last and not self._team.agree(time.monotonic() > deadline)):
+            # A variational model must meet the trees in their true proportions.
+            if (step - first) % _REFOCUS == 0 and not self._variational:
+                self._lessons.refocus()
+            step += 1
+            if not self._step(step, swapping):
+                return {"loss": math.nan}
+        # Unlike machines round differently, and all must take the same decisions.
+        self._team.follow(*self._live.parameters(), *self._average.parameters())
+        measures = {"steps": step, **self._measure()}
+        if all(
+            _rank(measures, self._variational) > _rank(old, self._variational)
+            for old in self._history
+        ):
+            self._best.load_state_dict(self._average.state_dict())
+        return measures
+
+    def _step(self, number: int, swapping: float) -> bool:
+        """Take one step, unless the gradient is not finite."""
+        random = np.random.default_rng([self._seed, number, self._team.rank])
+        drawn, batch = self._lessons.draw(random, swapping)
+        with torch.enable_grad():
+            losses = self._losses(self._parallel, batch, random, drawn < self._lessons.whole)
+            (losses.sum() / len(batch.labels)).backward()
+        weights = list(self._live.parameters())
+        if not nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
+            return False
+        self._lessons.record(drawn, losses.detach().cpu().numpy())
+        schedule = min(number / _WARM_UP, 1 / math.sqrt(1 + number / _SLOW_DOWN))
+        self._optimizer.step(number, self._rate * schedule)
+        for average, weight in zip(self._average.parameters(), weights, strict=True):
+            average.detach().lerp_(weight.detach(), 16 / (15 + number))
+        return True
+
+    def _losses(
+        self, network: nn.Module, batch: Batch, random: np.random.Generator, whole: np.ndarray
+    ) -> Tensor:
+        like = self._live.encoder.labels
+        noise = random.standard_normal((len(batch), like.shape[1]), np.float32)
+        return network(batch, torch.from_numpy(noise).to(like), indices(whole, like))
+
+    @torch.no_grad()
+    def _measure(self) -> Measures:
+        """Score the averaged weights on the validation set and on a sample of the rest."""
+        parts = [batch for batch in (self._trees, self._validation) if len(batch)]
+        losses, shares = zip(*map(self._score, parts), strict=True)
+        if self._variational:
+            random = np.random.default_rng(self._seed)
+            losses = tuple(
+                self._losses(self._average, batch, random, np.ones(len(batch), bool)).sum().item()
+                for batch in parts
+            )
+        solved = self._team.agree(min(shares)) == 1
+        subtrees = self._score(self._subtrees)[1] if solved and len(self._subtrees) else solved
+        counts = [len(batch) for batch in parts]
+        measures: dict[str, Any] = {
+            "loss": sum(losses) / sum(len(batch.labels) for batch in parts),
+            "exact": np.average(shares, weights=counts),
+            "validation": shares[1] if len(parts) > 1 else None,
+            "subtrees": subtrees,
+        }
+        return {k: None if v is None else self._team.agree(float(v)) for k, v in measures.items()}
+
+    def _score(self, batch: Batch) -> tuple[float, float]:
+        """Return the total loss, and the share of trees that are sure to decode exactly."""
+        losses, least = self._average.decoder.score(self._average.encoder(batch), batch)
+        return losses.sum().item(), int((least > math.log(0.5)).sum()) / len(batch)
+
+
+def _rank(measures: Measures, variational: bool) -> tuple[float, ...]:
+    """Return a key by which a better state sorts later."""
+    exactness = () if variational else (measures["exact"], measures["subtrees"])
+    return *exactness, -measures["loss"]
+
+
+def _nothing_to_gain(history: list[Measures], variational: bool) -> bool:
+    """Whether the last third of the run was all exact, or its second half brought nothing."""
+    steps = history[-1]["steps"]
+    recent = history[sum(3 * past["steps"] <= 2 * steps for past in history) - 1 :]
+    if not variational and len(recent) > 1 and all(past["subtrees"] == 1 for past in recent):
+        return True
+    early = [past for past in history if past["steps"] <= min(steps / 2, steps - _PATIENCE)]
+
+    def peaks(rounds: list[Measures]) -> np.ndarray:
+        return np.max([(past["exact"], past["subtrees"], -past["loss"]) for past in rounds], axis=0)
+
+    return bool(early) and bool((peaks(history) <= peaks(early) * (1, 1, 0.98)).all())
