@@ -96,7 +96,7 @@ class Attempt:
         self._rule = (MovingTargets if moving else Unrolled)(settings, self._form, task.table, rng)
         self.best: Machine | None = None
         self.trainer = Trainer(
-            self._rule.epoch,
+            self._epoch,
             done=self._done,
             max_epochs=settings.max_epochs or (_MOVING_EPOCHS if moving else None),
             max_seconds=max_seconds,
@@ -109,6 +109,10 @@ class Attempt:
         if isinstance(form, TerminalForm) and task.settings.test == "attractor":
             form = replace(form, attractor=terminal_attractor(network, starts=form.ends))
         return assemble(task.settings, task.vocabulary, form, network, task.max_nodes)
+
+    def _epoch(self) -> Measures:
+        budget = self.trainer.max_seconds
+        return self._rule.epoch(np.inf if budget is None else budget - self.trainer.seconds)
 
     def _done(self, measures: Measures) -> bool:
         if self._watcher is not None:

@@ -14,6 +14,7 @@ from raam.errors import InputError
 
 TERMINAL_MARGIN = 0.2
 """Pollack's terminal test: every unit is under 0.2 or over 0.8."""
+_MOST_ONE_HOT = 32
 
 
 class Reading(NamedTuple):
@@ -82,9 +83,6 @@ class LabelledForm:
         missing = _inside(network.children(states, units), self.missing_regions[:, :, units])
         return Reading(symbols, ~missing, sure)
 
-    def as_leaves(self, network: Network, states: np.ndarray) -> np.ndarray:
-        return self.name(self.labels(network, states))[0]
-
 
 @dataclass(frozen=True)
 class TerminalForm:
@@ -122,10 +120,10 @@ class TerminalForm:
         present = np.zeros((len(states), network.valence), bool)
         present[~terminal] = ~(below[0] & (below[1] == nil) & below[2]).reshape(-1, network.valence)
         inner = present.any(axis=1)
-        symbols = np.where(inner, INNER, self.as_leaves(network, states))
+        symbols = np.where(inner, INNER, self.nearest(states))
         return Reading(symbols, present, inner | terminal & known & (nearest != nil))
 
-    def as_leaves(self, network: Network, states: np.ndarray) -> np.ndarray:
+    def nearest(self, states: np.ndarray) -> np.ndarray:
         return cdist(states, self.patterns).argmin(axis=1)
 
 
@@ -141,7 +139,7 @@ def make_form(
         x0, missing = _missing_regions(settings, valence, dim)
         return LabelledForm(x0, missing, patterns, regions, bool(settings.real_labels))
     x0 = _state("x0", settings.low if settings.x0 is None else settings.x0, settings, dim)
-    form = TerminalForm(x0, _terminal_patterns(settings, len(vocabulary), x0, rng))
+    form = TerminalForm(x0, _terminal_patterns(settings, len(vocabulary), dim, rng))
     sides = (form.ends - settings.low) / settings.span - 0.5
     if (abs(sides) <= 0.5 - TERMINAL_MARGIN).any():
         raise InputError("terminals and x0 must pass the terminal test; use the range's two ends")
@@ -162,9 +160,8 @@ def _state(name: str, value: object, settings: Settings, width: int) -> np.ndarr
 
 
 def _terminal_patterns(
-    settings: Settings, count: int, x0: np.ndarray, rng: np.random.Generator
+    settings: Settings, count: int, dim: int, rng: np.random.Generator
 ) -> np.ndarray:
-    dim = len(x0)
     if settings.terminals is not None:
         patterns = np.full((count, dim), settings.low)
         for pattern, (label, given) in zip(patterns, settings.terminals.items(), strict=True):
@@ -175,23 +172,25 @@ def _terminal_patterns(
         return patterns
     if count >= 2**dim:
         raise InputError(f"{dim} units cannot tell {count} terminals and NIL apart; raise dim")
-    if count <= dim // 2:
+    if count <= min(dim // 2, _MOST_ONE_HOT):
         return settings.low + settings.span * np.eye(count, dim)
-    drawn = {tuple(x0 > settings.low + settings.span / 2): None}
-    while len(drawn) <= count:
-        drawn[tuple(rng.random(dim) < 0.5)] = None
-    return settings.low + settings.span * np.array(list(drawn)[1:], np.float64)
+    # Short patterns followed by zeros, like the paper's, leave room in a code for several.
+    bits = min(dim, count.bit_length() + 1)
+    patterns = np.zeros((count, dim))
+    drawn = 1 + rng.choice(2**bits - 1, count, replace=False)
+    patterns[:, :bits] = drawn[:, None] >> np.arange(bits) & 1
+    return settings.low + settings.span * patterns
 
 
 def _missing_regions(settings: Settings, valence: int, dim: int) -> tuple[np.ndarray, np.ndarray]:
     middle, given = settings.low + settings.span / 2, settings.missing_regions
-    if given is None and settings.x0 is None:  # the first unit says whether there is a node
+    if given is not None and settings.x0 is None:
+        raise InputError("missing_regions needs x0, a vector that lies in all of them")
+    if settings.flagged:
         x0, regions = np.full(dim, middle), np.tile([[-np.inf], [np.inf]], (valence, 1, dim))
         x0[0], regions[:, 1, 0] = settings.low, middle
         return x0, regions
-    if settings.x0 is None:
-        raise InputError("missing_regions needs x0, a vector that lies in all of them")
-    x0 = _state("x0", settings.x0, settings, dim)
+    x0 = _state("x0", middle if settings.x0 is None else settings.x0, settings, dim)
     if given is None:
         reach = TERMINAL_MARGIN * settings.span
         given = [(x0 - reach, x0 + reach)] * valence

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raam.codecs.base import Guess
-from raam.codecs.classic.forms import Form, LabelledForm
+from raam.codecs.classic.forms import Form, LabelledForm, TerminalForm
 from raam.codecs.classic.network import Network
 from raam.codecs.classic.subtrees import Subtrees
 from raam.codecs.classic.symbols import INNER, Vocabulary
@@ -16,7 +16,7 @@ from raam.graph import Graph
 
 _PROBES = 4
 _SAFETY = 10  # how many tolerances apart the codes of two trees must be
-_NODES_AT_ONCE = 4096
+_NODES_AT_ONCE = 1024  # each is scored against every symbol
 
 
 class Unfolding(NamedTuple):
@@ -85,13 +85,17 @@ class Machine:
         sure, endless = np.ones(count, bool), np.zeros(count, bool)
         levels = []
         while len(states):
-            symbols, present, named = self.form.read(network, states)
+            parts = np.array_split(states, len(states) // _NODES_AT_ONCE + 1)
+            readings = [self.form.read(network, part) for part in parts]
+            symbols, present, named = map(np.concatenate, zip(*readings, strict=True))
             has_gap = (present[:, 1:] & ~present[:, :-1]).any(axis=1)
             sure[owners[has_gap | ~named]] = False
             nodes += np.bincount(owners, present.sum(axis=1), count)
             endless |= nodes > max_nodes
             if (cut := endless[owners]).any():
-                symbols[cut], present[cut] = self.form.as_leaves(network, states[cut]), False
+                present[cut] = False
+                if isinstance(self.form, TerminalForm):
+                    symbols[cut] = self.form.nearest(states[cut])
             levels.append((symbols, present.sum(axis=1), owners))
             states, owners = network.present_children(states, present), owners.repeat(levels[-1][1])
         symbols, degrees, owners = map(np.concatenate, zip(*levels, strict=True))

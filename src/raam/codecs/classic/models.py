@@ -31,9 +31,10 @@ class RAAM(ClassicCodec):
         real_labels: make the label's output units linear, so that `label_patterns` can be any real
             vectors, and make `reconstruct` return the label as a vector.
         x0: the vector that stands for a missing child, or one number for all its units. By default
-            the labelled form keeps the first unit for saying so, and Pollack's form uses zeros.
+            the labelled form keeps the first unit for saying so (with moving targets it uses 0.5),
+            and Pollack's form uses zeros.
         missing_regions: for each field, the box `(low, high)` that is read as missing; by default
-            all within 0.2 of the range from a given `x0`.
+            all within 0.2 of the range from `x0`.
         state_range: the least and greatest value of a unit.
         rule: `"unrolled"` backpropagates through whole trees, with Adam. `"moving"` is the paper's
             rule: gradient descent through the two layers alone, towards moving targets.

@@ -76,8 +76,8 @@ class MovingTargets:
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self._device)
 
-    def epoch(self) -> Measures:
-        """Present every subtree once."""
+    def epoch(self, seconds: float) -> Measures:
+        """Present every subtree once, however many `seconds` are left."""
         settings, count = self._settings, len(self._depths)
         start, end = np.broadcast_to(settings.momentum, 2)
         momentum = start + (end - start) * min(1, self._epochs / _MOMENTUM_EPOCHS)

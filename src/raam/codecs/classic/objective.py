@@ -29,7 +29,7 @@ class Objective:
             walls = np.where(np.isfinite(corners), np.arctanh(corners.clip(-0.999, 0.999)), corners)
             widths = walls[:, 1] - walls[:, 0]
             self._walls = parameters.tensor(walls.clip(-_FAR, _FAR))
-            least = 1 if settings.x0 is None else _STEEPNESS
+            least = 1 if settings.flagged else _STEEPNESS
             self._steepness = parameters.tensor(np.maximum(least, 3 * _STEEPNESS / widths))
         else:
             self._units = slice(None)

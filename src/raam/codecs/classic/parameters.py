@@ -41,8 +41,7 @@ class Parameters:
         self.patterns = None
         if form.patterns is not None:
             self.patterns = self.tensor((form.patterns - self.label_centre) / self.label_spread)
-        flagged = isinstance(form, LabelledForm) and settings.x0 is None
-        first, paces = _start(form, table, flagged, rng)
+        first, paces = _start(form, table, settings.flagged, rng)
         self._first = {name: self.tensor(value) for name, value in first.items()}
         self._paces = {name: self.tensor(pace) for name, pace in paces.items()}
         self.offsets = {
@@ -112,7 +111,7 @@ def _start(
     if not flagged:
         # Fixed vectors far from the middle are not faint, so the net has to find its own way.
         encoder /= np.sqrt(valence)
-        paces = dict.fromkeys(first, np.array(min(10, 60 / np.sqrt(dim))))
+        paces = dict.fromkeys(first, np.array(min(10, 60 / np.sqrt(dim)) * min(1, 5 / depth)))
         return first, paces | {"label_decoder": np.array(100 if one_hot else 10)}
     turn, read = min(1, 30 / depth) * np.sqrt(128 / dim), 7 / faint
     paces = {

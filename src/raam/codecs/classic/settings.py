@@ -78,6 +78,11 @@ class Settings:
         return self.terminal_test or ("missing" if self.terminals is None else "threshold")
 
     @property
+    def flagged(self) -> bool:
+        """Whether the first unit is kept for saying that there is a node."""
+        return self.test == "missing" and self.x0 is None and self.rule == "unrolled"
+
+    @property
     def low(self) -> float:
         return float(self.state_range[0])
 

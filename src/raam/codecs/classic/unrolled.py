@@ -1,5 +1,7 @@
 """The default learning rule: encode whole trees, decode them, and backpropagate through both."""
 
+import time
+
 import numpy as np
 import torch
 
@@ -79,8 +81,12 @@ class Unrolled:
     def network(self) -> Network:
         return self._parameters.network()
 
-    def epoch(self) -> Measures:
-        """Present what was misread and a sample of the rest; or all, if nothing was misread."""
+    def epoch(self, seconds: float) -> Measures:
+        """Present what was misread and a sample of the rest; or all, if nothing was misread.
+
+        An epoch over many trees is long, so it ends early once `seconds` have passed.
+        """
+        deadline = time.monotonic() + seconds
         if self._stuck and not self.stalled:  # keep the subtrees learned so far, and finish
             self._aim_at(np.unique(self._table.roots))
         table, goal = self._table, self.goal
@@ -93,6 +99,8 @@ class Unrolled:
                 loss = self._present(rows)
                 if refused or not self.promising():
                     self._descend(loss)
+                if time.monotonic() > deadline:
+                    break
         mean = float(self._losses[goal].mean())
         if (score := mean + self._wrong[goal].mean()) < 0.95 * self._least and not refused:
             self._least, self._last_progress = score, self._steps

@@ -69,12 +69,8 @@ BIT_STRINGS = tuple(loads("\n".join(map(" ".join, product("01", repeat=3))), "to
 
 BIT_PATTERNS = {"0": (0,), "1": (1,)}
 
-WORDS = tuple(
-    loads(
-        "\n".join(map(" ".join, "AN BAN BAR BARN BIN BRAIN BRAN AIR NAB NIB RAIN RAN RIB".split())),
-        "tokens",
-    )
-)
+_WORDS = "AIR AN BAN BAR BARN BIN BRAIN BRAN NAB NIB RAIN RAN RIB"
+WORDS = tuple(loads("\n".join(map(" ".join, _WORDS.split())), "tokens"))
 """A stand-in: words over the letters B, R, A, I and N."""
 
 LETTER_PATTERNS = {letter: tuple(int(letter == other) for other in "BRAIN") for letter in "BRAIN"}

@@ -79,10 +79,12 @@ def _propositions(seeds: Sequence[int]) -> Result:
     held, swapped = "(LOVED X Y) that decode exactly, of 16", "unseen swaps decoded right, of 4"
     measured = []
     for seed in seeds:
-        model = _train(nets.proposition_net, trees, seed, target_error=_TARGET_ERROR)
+        model = _train(
+            nets.proposition_net, trees, seed, target_error=_TARGET_ERROR, learning_rate=0.3
+        )
         codes = model.encode(loved, strict=False)
         mirror = np.arange(16).reshape(4, 4).T.ravel()
-        # Each person is held out once in each role, and never as their own lover.
+        # Each person is held out once in each role, and no held-out pair is its own swap.
         unseen = np.array([4 * x + (x + 1 + seed % 3) % 4 for x in range(4)])
         seen = np.setdiff1d(range(16), unseen)
         outputs = _associate(codes[seen], codes[mirror[seen]], codes[unseen], seed)
@@ -92,11 +94,23 @@ def _propositions(seeds: Sequence[int]) -> Result:
             _learning(model, trees, "all 13 propositions decode exactly")
             | {
                 held: model.evaluate(loved).exact,
+                "the same, rounding without the terminal test": _count_rounded(model, loved),
                 swapped: sum(loved[i] == g for i, g in zip(mirror[unseen], guesses, strict=True)),
                 "unseen swaps nearest the right code, of 4": int((nearest == mirror[unseen]).sum()),
             }
         )
     return Result(_rows(measured, {held: 16, swapped: 4}))
+
+
+def _count_rounded(model: Any, triples: Sequence[Graph]) -> int:
+    """Count the triples of terminals whose reconstructed fields round to the right patterns."""
+    return sum(
+        np.array_equal(
+            model.reconstruct(code, clean=False)[1].round(),
+            model.encode_subtrees(triple, strict=False)[1:],
+        )
+        for triple, code in zip(triples, model.encode(triples, strict=False), strict=True)
+    )
 
 
 def _associate(
@@ -143,8 +157,8 @@ def two_unit_attractor(seed: int = 0) -> Attractor:
     rng = np.random.default_rng(seed)
     angles = rng.uniform(0.4, 2.7, 2)
     turns = np.array([[np.cos(angles), np.sin(angles)], [-np.sin(angles), np.cos(angles)]])
-    weights = 3.2 * turns.transpose(2, 0, 1)
-    shifts = np.array([[-0.8, 0], [0.8, 0]])
+    weights = 2.9 * turns.transpose(2, 0, 1)
+    shifts = np.array([[-1.0, 0], [1.0, 0]])
     return Attractor(weights, shifts - weights.sum(axis=1) / 2, samples=20_000, seed=seed)
 
 
@@ -182,7 +196,7 @@ EXPERIMENTS = (
         "pollack-propositions",
         "propositions in a 48-16-48 net, and swapping roles on their codes",
         _propositions,
-        "The propositions and the words' patterns are stand-ins, after Pollack.",
+        "The propositions and the words' patterns are stand-ins, after Pollack. The rate is 0.3.",
     ),
     Experiment(
         "pollack-sequences",

@@ -5,7 +5,7 @@ from typing import Any
 from raam.codecs.classic import RAAM, SequentialRAAM
 from raam.papers.pollack import data
 
-_PUBLISHED_RULE: dict[str, Any] = {"rule": "moving", "max_epochs": 20_000, "max_seconds": None}
+_PUBLISHED_RULE: dict[str, Any] = {"rule": "moving", "max_epochs": 10_000, "max_seconds": None}
 
 
 def syntax_net(**options: Any) -> RAAM:

@@ -12,7 +12,7 @@ from raam.errors import DecodeError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PIXELS = 160
+_PIXELS = 128
 
 
 def draw_clusters(figure: "Figure", names: Sequence[str], codes: np.ndarray) -> None:
@@ -28,6 +28,7 @@ def draw_clusters(figure: "Figure", names: Sequence[str], codes: np.ndarray) -> 
     image = code_axes.imshow(codes[order], cmap="Greys", aspect="auto", origin="lower")
     code_axes.set_yticks(range(len(names)), [names[row] for row in order], parse_math=False)
     code_axes.set_xlabel("unit")
+    code_axes.xaxis.get_major_locator().set_params(integer=True)
     figure.colorbar(image, label="activation")
     figure.suptitle("Clusters of codes")
 
