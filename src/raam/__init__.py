@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from raam.codecs.classic import RAAM, SequentialRAAM
     from raam.codecs.deep import DeepRAAM
     from raam.codecs.linear import LinearRAAM
+    from raam.codecs.narrow import NarrowRAAM
     from raam.memories.base import Record
     from raam.memories.lraam import LRAAM
     from raam.memories.sparse import SparseLRAAM
@@ -51,6 +52,7 @@ __all__ = [
     "LinearRAAM",
     "MissingExtraError",
     "ModelFileError",
+    "NarrowRAAM",
     "NotFittedError",
     "PointerError",
     "RaamError",

@@ -16,6 +16,7 @@ class Entry(NamedTuple):
 MODELS = {
     "linear": Entry("codec", "raam.codecs.linear", "LinearRAAM"),
     "deep": Entry("codec", "raam.codecs.deep", "DeepRAAM"),
+    "narrow": Entry("codec", "raam.codecs.narrow", "NarrowRAAM"),
     "raam": Entry("codec", "raam.codecs.classic", "RAAM"),
     "sequential": Entry("codec", "raam.codecs.classic", "SequentialRAAM"),
     "sparse": Entry("memory", "raam.memories.sparse", "SparseLRAAM"),
