@@ -2,7 +2,8 @@
 
     python benchmarks/sparse_memory.py --data FOLDER [--plots docs/pictures] [--edges 1000000]
 
-FOLDER holds graphs/wn18rr and graphs/umls, each with train.txt, valid.txt and test.txt.
+FOLDER holds graphs/wn18rr and graphs/umls, each with train.txt, valid.txt and test.txt. Times
+are CPU times, and everything runs on one thread.
 """
 
 import argparse
@@ -28,9 +29,9 @@ ROWS_PER_ENTRY = 4, 3, 2, 1.5, 1.2, 1, 0.85, 0.7, 0.55, 0.4
 
 
 def timed(work, *arguments):
-    start = time.perf_counter()
+    start = time.process_time()
     result = work(*arguments)
-    return result, time.perf_counter() - start
+    return result, time.process_time() - start
 
 
 def show(name, *cells):

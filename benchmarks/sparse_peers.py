@@ -96,6 +96,7 @@ class Holographic:
         import torch
         import torchhd
 
+        torch.set_num_threads(1)
         self.torch, self.torchhd = torch, torchhd
         generator = torch.Generator().manual_seed(0)
         self.bits = (weights.shape[1] - CHECK_BITS) // 2
