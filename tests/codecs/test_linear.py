@@ -90,7 +90,7 @@ def noisy(z, share):
 
 
 def test_noise_is_tolerated_only_as_far_as_asked(model):
-    tolerant = LinearRAAM(noise=0.1).fit(TRAIN)
+    tolerant = LinearRAAM(2304, noise=0.1).fit(TRAIN)
     z = tolerant.encode(HELD_OUT)
     assert tolerant.decode(noisy(z, 0.1)) == HELD_OUT
     assert not tolerant.verify(noisy(z, 0.2)).any()

@@ -103,6 +103,10 @@ class Codec(Model):
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
         """Return a guess for each finite row, whatever it holds. Always ends."""
 
+    def _decode_own(self, vectors: np.ndarray, graphs: list[Graph]) -> list[Guess]:
+        """`_decode` for vectors that were just made from these graphs."""
+        return self._decode(vectors)
+
     @abstractmethod
     def _obstacle(self, graph: Graph) -> str | None:
         """Say why the graph has no vector at all, and what to change; None if it has one."""
@@ -295,7 +299,8 @@ class Codec(Model):
             vectors = self._encode([ready[i] for i in items])
             if keep_vectors:
                 kept[items] = vectors
-            for i, guess in zip(items, self._decode(vectors), strict=True) if check else ():
+            guesses = self._decode_own(vectors, [graphs[i] for i in items]) if check else []
+            for i, guess in zip(items, guesses, strict=check):
                 if not guess.verified or guess.graph != graphs[i]:
                     failures.append(Failure(i, self._remedy(ready[i]), wrong=guess.verified))
             return sorted(failures)

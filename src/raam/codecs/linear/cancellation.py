@@ -4,6 +4,7 @@ Read alone, a node is drowned by all the others. So the decoder keeps a tentativ
 belief about each node's arity and digits, and the residual: the vector minus that tree's expected
 code. It sweeps from the loudest node to the faintest. Each node is read from the residual plus its
 own share, and its new expected code is subtracted, which quietens the residual for the next.
+When a sweep gains nothing, the next one reads settled nodes again and probes for missed children.
 """
 
 import heapq
@@ -11,6 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raam.codecs.linear.beliefs import (
+    LIKELY,
+    adopt,
+    chance_of_child,
+    context_of_child,
+    infer,
+    likeliest,
+)
 from raam.codecs.linear.decay import LEVEL_COST, ROUNDING, Decay, rate_at
 from raam.codecs.linear.layout import Layout
 from raam.codecs.linear.vocabulary import SPELLED
@@ -21,16 +30,14 @@ from raam.codecs.linear.waves import (
     descend,
     new_scratch,
     read_wave,
-    transform,
     unpack_signs,
 )
 from raam.kernels import inner_kernel, kernel
 
-_GROW, _PRUNE = 0.7, 0.3  # on P(the child exists); the gap stops children flickering
-_MIN_SIGNAL = 3.0  # a new node is not read while its power is under this times the noise
+_MIN_SIGNAL = 2.0  # a new node is not read while its power is under this times the noise
 _CAUTION = 1.5  # the residual understates the noise, as beliefs have been fitted to it
-_DECISIVE = 12.0  # a lead in log odds at which the other rows count for nothing
-_GRAIN = 4096.0  # beliefs are multiples of 1/4096, so float32 cancels them exactly
+_GROW, _PRUNE = 3.0, 0.0  # on the log odds that a node exists; the gap stops it flickering
+_LEAST_CHANCE = 1e-5  # of a child, however sure its parent is that there is none
 _PATIENCE, _MAX_SWEEPS = 12, 2000
 _ABSENT, _UNSURE, _SURE = 0, 1, 2
 
@@ -60,67 +67,14 @@ def _new_nodes(most: int, layout: Layout) -> Nodes:
     )
 
 
-@inner_kernel
-def _soften(logits: np.ndarray, posterior: np.ndarray) -> float:
-    """Write the softmax of one section; return Σp², which is 1 only if the lead is decisive."""
-    best = logits[0]
-    for k in range(len(logits)):
-        best = logits[k] if logits[k] > best else best
-    cut, rivals = best - np.float32(_DECISIVE), np.int32(0)
-    for k in range(len(logits)):
-        posterior[k] = np.float32(logits[k] >= cut)
-        rivals = np.int32(rivals + np.int32(logits[k] >= cut))
-    if rivals == 1:
-        return 1.0
-    total, squares = 0.0, 0.0
-    for k in range(len(logits)):
-        if posterior[k]:
-            posterior[k] = np.exp(logits[k] - best)
-            total += posterior[k]
-            squares += posterior[k] ** 2
-    scale, grain = np.float32(_GRAIN / total), np.float32(1 / _GRAIN)
-    for k in range(len(logits)):
-        posterior[k] = np.rint(posterior[k] * scale) * grain
-    return min(squares / total**2, 1 - 1e-6)
-
-
-@inner_kernel
-def _infer(belief: np.ndarray, precision: float, tables: Tables, scratch: Scratch) -> float:
-    """Turn the folded residual in `wave` into a posterior in `spare`; return its variance."""
-    layout, logits, posterior, prior = tables.layout, scratch.wave, scratch.spare, tables.log_prior
-    transform(logits, posterior)
-    weight = np.float32(precision)
-    for k in range(len(logits)):
-        logits[k] = (logits[k] + belief[k]) * weight + prior[k]
-        posterior[k] = 0
-    variance = 1 - _soften(logits[: layout.arities], posterior)
-    for digit in range(layout.digits):
-        start = layout.arities + digit * layout.base
-        variance += 1 - _soften(logits[start : start + layout.base], posterior[start:])
-    return variance
-
-
-@inner_kernel
-def _adopt(belief: np.ndarray, tables: Tables, scratch: Scratch) -> bool:
-    """Move `belief` to the posterior in `spare`; if that is a change, put its code in `wave`."""
-    wave, posterior, changed = scratch.wave, scratch.spare, np.int32(0)
-    for k in range(len(wave)):
-        wave[k] = posterior[k] - belief[k]
-        belief[k] = posterior[k]
-        changed = np.int32(changed + np.int32(wave[k] != 0))
-    if changed:
-        transform(wave, posterior)
-    return changed > 0
-
-
 @kernel
-def _drop(top: int, nodes: Nodes, residual: np.ndarray, tables: Tables, scratch: Scratch) -> None:
+def _drop(top: int, nodes: Nodes, residual: np.ndarray, scratch: Scratch) -> None:
     """Give the share of a node and of all below it back to the residual."""
     pending = [top]
     while pending:
         node = pending.pop()
         scratch.spare[:] = 0
-        _adopt(nodes.belief[node], tables, scratch)
+        adopt(nodes.belief[node], scratch)
         unpack_signs(nodes.bits[node], scratch)
         gain = -nodes.amplitude[node] / np.sqrt(len(residual))
         add_wave(residual, gain, nodes.offset[node], scratch)
@@ -153,10 +107,12 @@ def _rescale(h: np.ndarray, residual: np.ndarray) -> None:
 
 
 @inner_kernel
-def _add_child(nodes: Nodes, parent: int, field: int, child: int, tables: Tables) -> None:
+def _place_child(
+    nodes: Nodes, parent: int, field: int, child: int, amplitude: float, tables: Tables
+) -> None:
     descend(nodes.bits[parent], nodes.offset[parent], tables.masks[field], nodes.bits[child])
     nodes.offset[child] = (nodes.offset[parent] + 1) % tables.layout.width
-    nodes.children[parent, field] = child
+    nodes.amplitude[child] = amplitude
     _clear(nodes, child)
 
 
@@ -170,15 +126,13 @@ def _clear(nodes: Nodes, node: int) -> None:
 
 
 @inner_kernel
-def _chance(nodes: Nodes, parent: int, field: int) -> float:
-    """Return P(arity > field), or -1 if the field is neither likely nor taken."""
+def _is_worth_reading(nodes: Nodes, parent: int, field: int, probing: bool) -> bool:
     if field == nodes.children.shape[1]:
-        return -1.0
-    chance = 1.0
-    for arity in range(field + 1):
-        chance -= nodes.belief[parent, arity]
+        return False
     child = nodes.children[parent, field]
-    return chance if chance > _GROW or (child and nodes.state[child] != _ABSENT) else -1.0
+    if probing or (child and nodes.state[child] != _ABSENT):
+        return True
+    return chance_of_child(nodes.belief[parent], field) > LIKELY
 
 
 @kernel
@@ -195,46 +149,49 @@ def _explain(h: np.ndarray, rate: float, nodes: Nodes, tables: Tables, scratch: 
         unsure, sure, changes = 0, 0, 0
         for node in range(count):
             doubt += nodes.doubt[node]
-        queue = [(0, -1, 0)]  # cost, parent, field; a node queues its first child and next sibling
+        queue = [(0, 0, 0)]  # cost, parent, field; a node queues its first child and next sibling
         while queue:
             cost, parent, field = heapq.heappop(queue)
-            node = 0
+            node = nodes.children[parent, field] if cost else 0
+            chance = chance_of_child(nodes.belief[parent], field) if cost else 1.0
+            state = nodes.state[node] if node or not cost else _ABSENT
+            amplitude = np.exp(-rate * cost)
             noise = (_CAUTION * energy + doubt + floor) / width
-            if parent >= 0:
-                node = nodes.children[parent, field]
-                if _chance(nodes, parent, field + 1) > -1:
-                    heapq.heappush(queue, (cost + 1, parent, field + 1))
-                if node == 0 or nodes.state[node] == _ABSENT:
-                    amplitude = np.exp(-rate * cost)
-                    if amplitude**2 < _MIN_SIGNAL * noise:
-                        unsure += 1
-                        continue
-                    if node == 0:
-                        if count == len(nodes.state):
-                            return False
-                        node, count = count, count + 1
-                        _add_child(nodes, parent, field, node, tables)
-                        nodes.amplitude[node] = amplitude
-                elif _chance(nodes, parent, field) < _PRUNE:
-                    _drop(node, nodes, residual, tables, scratch)
-                    energy, changes = _dot(residual, residual), changes + 1
-                    continue
-            amplitude = nodes.amplitude[node]
-            # One wrong row would leave twice the node's power in the residual.
-            if nodes.state[node] != _SURE or (stalled and amplitude**2 < energy):
+            # A wrong row or a missed node would leave more than its own power in the residual.
+            suspect = stalled > 0 and amplitude**2 < energy
+            if state == _ABSENT and cost and amplitude**2 < _MIN_SIGNAL * noise:
+                unsure += chance > LIKELY
+            elif state != _SURE or suspect or chance < LIKELY:
+                if cost and not node:
+                    if count == len(nodes.state):
+                        return False
+                    node = count  # taken only if the node turns out to be there
+                    _place_child(nodes, parent, field, node, amplitude, tables)
                 unpack_signs(nodes.bits[node], scratch)
                 read_wave(residual, 1 / (amplitude * np.sqrt(width)), nodes.offset[node], scratch)
-                variance = _infer(nodes.belief[node], amplitude**2 / noise, tables, scratch)
-                if _adopt(nodes.belief[node], tables, scratch):
-                    gain = -amplitude / np.sqrt(width)
-                    energy = add_wave(residual, gain, nodes.offset[node], scratch)
-                    changes += 1
-                doubt = max(doubt + amplitude**2 * variance - nodes.doubt[node], 0.0)
-                nodes.doubt[node] = amplitude**2 * variance
-                nodes.state[node] = _UNSURE if variance else _SURE
-            sure += nodes.state[node] == _SURE
-            unsure += nodes.state[node] != _SURE
-            if _chance(nodes, node, 0) > -1:
+                context = context_of_child(nodes.belief[parent], field, tables) if cost else 0
+                belief = nodes.belief[node]
+                variance, evidence = infer(belief, amplitude**2 / noise, context, tables, scratch)
+                # A child that is plainly heard counts even if its parent's arity says otherwise.
+                odds = evidence + np.log(max(chance, _LEAST_CHANCE))
+                if chance > LIKELY or odds > (_GROW if state == _ABSENT else _PRUNE):
+                    if node == count:
+                        nodes.children[parent, field], count = node, count + 1
+                    if adopt(belief, scratch):
+                        gain = -amplitude / np.sqrt(width)
+                        energy = add_wave(residual, gain, nodes.offset[node], scratch)
+                        changes += 1
+                    doubt = max(doubt + amplitude**2 * variance - nodes.doubt[node], 0.0)
+                    nodes.doubt[node] = amplitude**2 * variance
+                    state = nodes.state[node] = _UNSURE if variance else _SURE
+                elif state != _ABSENT:
+                    _drop(node, nodes, residual, scratch)
+                    state, energy, changes = _ABSENT, _dot(residual, residual), changes + 1
+            sure, unsure = sure + (state == _SURE), unsure + (state == _UNSURE)
+            probing = suspect and state != _ABSENT
+            if cost and _is_worth_reading(nodes, parent, field + 1, probing):
+                heapq.heappush(queue, (cost + 1, parent, field + 1))
+            if state != _ABSENT and _is_worth_reading(nodes, node, 0, probing):
                 heapq.heappush(queue, (cost + LEVEL_COST, np.int64(node), 0))
         if (energy < floor and not unsure) or (stalled and not changes):
             break
@@ -249,17 +206,6 @@ def _explain(h: np.ndarray, rate: float, nodes: Nodes, tables: Tables, scratch: 
     return True
 
 
-@inner_kernel
-def _likeliest(belief: np.ndarray) -> int:
-    best = 0
-    for k in range(len(belief)):
-        if belief[k] > belief[best]:
-            best = k
-            if belief[k] > 0.5:
-                break
-    return best
-
-
 @kernel
 def _read_off(nodes: Nodes, tables: Tables, found: list[tuple[int, int]]) -> None:
     """Append the likeliest tree's tokens and arities, leaving out children that were not heard."""
@@ -268,8 +214,8 @@ def _read_off(nodes: Nodes, tables: Tables, found: list[tuple[int, int]]) -> Non
         belief, rank, length = nodes.belief[node], 0, len(queue)
         for digit in range(layout.digits - 1, -1, -1):
             start = layout.arities + digit * layout.base
-            rank = rank * layout.base + _likeliest(belief[start : start + layout.base])
-        for field in range(_likeliest(belief[: layout.arities])):
+            rank = rank * layout.base + likeliest(belief[start : start + layout.base])
+        for field in range(likeliest(belief[: layout.arities])):
             child = nodes.children[node, field]
             if child and nodes.state[child] != _ABSENT:
                 queue.append(np.int64(child))

@@ -12,6 +12,7 @@ from raam.codecs.linear.code_trees import CodeTrees, collapse, expand
 from raam.codecs.linear.compose import compose
 from raam.codecs.linear.decay import Decay, survey
 from raam.codecs.linear.layout import HEADER, MAX_DIM, MIN_DIM, STEP_BITS, Layout
+from raam.codecs.linear.priors import Priors
 from raam.codecs.linear.similarity import features_and_seals
 from raam.codecs.linear.spelling import BYTES
 from raam.codecs.linear.vocabulary import Vocabulary
@@ -64,14 +65,13 @@ class Code:
     decay: Decay
     vocabulary: Vocabulary
     masks: np.ndarray  # (fields, width / 8) uint8
-    ranks: np.ndarray  # (tokens,)
-    log_prior: np.ndarray  # (order,)
+    priors: Priors
 
     def state(self) -> tuple[dict[str, Any], Tensors]:
         pieces = [piece.decode("latin-1") for piece in self.vocabulary.pieces]
         state = {"dim": self.layout.dim, **self.decay._asdict()}
         state |= {"labels": self.vocabulary.labels, "pieces": pieces}
-        return state, {"masks": self.masks, "ranks": self.ranks, "log_prior": self.log_prior}
+        return state, {"masks": self.masks, **self.priors._asdict()}
 
     @staticmethod
     def from_state(state: dict[str, Any], tensors: Tensors) -> "Code":
@@ -79,20 +79,17 @@ class Code:
         vocabulary = Vocabulary(state["labels"], [p.encode("latin-1") for p in state["pieces"]])
         layout = Layout.of(state["dim"], len(vocabulary))
         decay = Decay(float(state["rate"]), float(state["noise"]))
-        masks, ranks, log_prior = tensors["masks"], tensors["ranks"], tensors["log_prior"]
+        masks, priors = tensors["masks"], Priors(*(tensors[name] for name in Priors._fields))
         if not (
             MIN_DIM <= layout.dim <= MAX_DIM
             and 0 < decay.rate < 10
             and 0 <= decay.noise <= 1
             and (masks.shape, masks.dtype) == ((layout.arities - 1, layout.width // 8), np.uint8)
-            and (log_prior.shape, log_prior.dtype) == ((layout.order,), np.float32)
-            and np.isfinite(log_prior).all()
-            and ranks.dtype == np.int64
-            and np.array_equal(np.sort(ranks), np.arange(len(vocabulary)))
+            and priors.fit_layout(layout, len(vocabulary))
             and vocabulary.pieces[: len(BYTES)] == BYTES
         ):
             raise ValueError("the tables do not match the layout")
-        return Code(layout, decay, vocabulary, masks, ranks, log_prior)
+        return Code(layout, decay, vocabulary, masks, priors)
 
     @cached_property
     def tables(self) -> Tables:
@@ -100,9 +97,8 @@ class Code:
             self.layout,
             hadamard_matrix(self.layout.order),
             np.hstack([self.masks, self.masks, self.masks[:, :1]]),
-            self.ranks,
-            np.argsort(self.ranks),
-            self.log_prior,
+            np.argsort(self.priors.ranks),
+            *self.priors,
         )
 
     @property

@@ -8,6 +8,7 @@ from raam.codecs.linear.census import MAX_LABELS, Census, Item
 from raam.codecs.linear.code import Code
 from raam.codecs.linear.decay import LEVEL_COST, Decay
 from raam.codecs.linear.layout import Layout
+from raam.codecs.linear.priors import estimate_priors
 from raam.codecs.linear.sizing import (
     MAX_UNASKED_DIM,
     SAFE_MARGIN,
@@ -90,21 +91,11 @@ class Fitter:
         layout = Layout.of(dim, len(self._vocabulary))
         # Counting both ways gives spelled labels a prior too.
         trees = [part for demand in (self._seen, self._unseen) for part, _ in demand.parts]
-        uses = np.zeros(len(self._vocabulary))
-        # A label that the sample missed still gets its share.
-        share = len(self._census.sample) / self._census.count
         users = map(self._census.users.__getitem__, self._vocabulary.labels)
-        uses[self._vocabulary.first_label :] = share * np.fromiter(users, float)
-        for part in trees:
-            uses += np.bincount(part.tokens, minlength=len(uses))
-        ranks = np.argsort(np.argsort(-uses, kind="stable"))
-        rows = np.ones(layout.order)
-        for part in trees:
-            rows += np.bincount(part.arities, minlength=layout.order)
-        for digit in range(layout.digits):
-            first = layout.arities + digit * layout.base
-            rows += np.bincount(first + ranks // layout.base**digit % layout.base, uses, len(rows))
-        fields = layout.arities - 1
-        masks = random.integers(256, size=(fields, layout.width // 8), dtype=np.uint8)
-        log_prior = np.log(rows).astype(np.float32)
-        return Code(layout, decay, self._vocabulary, masks, ranks, log_prior)
+        elsewhere = np.zeros(len(self._vocabulary))  # so that labels outside the sample count too
+        elsewhere[self._vocabulary.first_label :] = np.fromiter(users, float)
+        elsewhere *= len(self._census.sample) / self._census.count
+        masks = random.integers(256, size=(layout.arities - 1, layout.width // 8), dtype=np.uint8)
+        return Code(
+            layout, decay, self._vocabulary, masks, estimate_priors(trees, elsewhere, layout)
+        )

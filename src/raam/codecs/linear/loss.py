@@ -58,7 +58,7 @@ def _places(trees: CodeTrees, steps: np.ndarray, decay: Decay, tables: Tables) -
 def _true_rows(code: Code, trees: CodeTrees) -> np.ndarray:
     """Return each node's Hadamard rows, of shape (nodes, sections)."""
     layout, digit = code.layout, np.arange(code.layout.digits)
-    values = code.ranks[trees.tokens, None] // layout.base**digit % layout.base
+    values = code.priors.ranks[trees.tokens, None] // layout.base**digit % layout.base
     return np.column_stack([trees.arities, layout.arities + digit * layout.base + values])
 
 
@@ -104,7 +104,7 @@ def loss(code: Code, predicted: torch.Tensor, trees: Sequence[Graph]) -> torch.T
 
     heard = _read(code, error, places) / amplitudes
     heard = heard.scatter_add(1, rows, torch.ones_like(rows, dtype=heard.dtype))
-    logits = heard * (_LEAD / (1 + noise)) + predicted.new_tensor(code.log_prior)
+    logits = heard * (_LEAD / (1 + noise)) + predicted.new_tensor(code.priors.log_prior[0])
     sections = [layout.arities] + [layout.base] * layout.digits
     totals = [part.logsumexp(dim=1) for part in logits[:, : sum(sections)].split(sections, dim=1)]
     misreading = (torch.stack(totals, dim=1) - logits.gather(1, rows)).sum(dim=1)

@@ -203,10 +203,15 @@ class LinearRAAM(Codec):
         return self._code.encode(graphs)
 
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
+        return self._decode_own(vectors, [])
+
+    def _decode_own(self, vectors: np.ndarray, graphs: list[Graph]) -> list[Guess]:
         unscaled = self._code.unscaled(vectors)
-        graphs = [unflatten(tree) for tree in self._code.guess(unscaled)]
-        verified = self._code.matches(unscaled, [flatten(graph) for graph in graphs])
-        return list(map(Guess, graphs, verified.tolist()))
+        found = [unflatten(tree) for tree in self._code.guess(unscaled)]
+        if found == graphs:  # encoding these again would give the same vectors
+            return [Guess(graph, True) for graph in graphs]
+        verified = self._code.matches(unscaled, [flatten(graph) for graph in found])
+        return list(map(Guess, found, verified.tolist()))
 
     def _comparable(self, vectors: np.ndarray) -> np.ndarray:
         return self._code.similarity_part(vectors)

@@ -23,9 +23,10 @@ class Tables(NamedTuple):
     layout: Layout
     rows: np.ndarray  # (order, order) int8: the Hadamard matrix
     masks: np.ndarray  # (fields, width / 4 + 1) uint8: a field's sign bits, twice in a row
-    ranks: np.ndarray  # (tokens,): the number whose digits stand for a token
     ranked: np.ndarray  # (tokens,): the inverse of `ranks`
-    log_prior: np.ndarray  # (order,) float32
+    ranks: np.ndarray  # this and the rest are the `Priors`
+    contexts: np.ndarray
+    log_prior: np.ndarray
 
 
 class Scratch(NamedTuple):
