@@ -1,7 +1,7 @@
 """What `RAAM` and `SequentialRAAM` share: the codec contract, over a `Machine`."""
 
 from dataclasses import fields
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class ClassicCodec(Codec):
         restarts: how many nets `fit` gave up before this one. It is not saved.
     """
 
-    _batch_size: ClassVar[int] = 64
+    _batch_size = 64
     _machine: Machine
     valence: int
 
@@ -152,7 +152,7 @@ class ClassicCodec(Codec):
             raise DecodeError(
                 f"decoding vector {row} does not end within {machine.max_nodes:,} nodes: raise "
                 "max_nodes if its structure is larger; otherwise it is no code of this model, "
-                "and decoding with strict off gives a guess",
+                "and strict=False (--best-guess) guesses",
                 error.items,
             ) from None
 

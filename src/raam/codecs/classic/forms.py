@@ -1,7 +1,7 @@
 """The two forms of the net: which vectors stand for symbols, and how a state is read."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -148,7 +148,7 @@ def make_form(
     return form
 
 
-def _inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def _inside(points: np.ndarray, boxes: np.ndarray) -> Any:
     return ((boxes[:, 0] <= points) & (points <= boxes[:, 1])).all(axis=-1)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy.spatial.distance import cdist
 
-from raam.codecs.classic import Attractor
+from raam.codecs.classic import RAAM, Attractor
 from raam.errors import DecodeError
 from raam.formats import dumps
 from raam.graph import Graph
@@ -95,6 +95,7 @@ def _propositions(seeds: Sequence[int]) -> Result:
             | {
                 held: model.evaluate(loved).exact,
                 "the same, rounding without the terminal test": _count_rounded(model, loved),
+                "(LOVED X Y) with RAAM's defaults": _train(RAAM, trees, seed).evaluate(loved).exact,
                 swapped: sum(loved[i] == g for i, g in zip(mirror[unseen], guesses, strict=True)),
                 "unseen swaps nearest the right code, of 4": int((nearest == mirror[unseen]).sum()),
             }
@@ -170,12 +171,12 @@ def _fractal(seeds: Sequence[int]) -> Result:
             shapes = len(set(attractor.transients(pictures.grid(64))))
         except DecodeError:
             shapes = None
-        model = _train(nets.syntax_net, trees, seed, terminal_test="attractor")
+        model = _train(nets.syntax_net, trees, seed, terminal_test="attractor", rule="unrolled")
         measured.append(
             {
                 "2 units: weights": attractor.weights.size + attractor.biases.size,
                 "2 units: distinct trees among 64 x 64 states": shapes,
-                "20-10-20: all 7 trees exact by the attractor test": _all_exact(model, trees),
+                "20-10-20, unrolled rule: all 7 trees exact by this test": _all_exact(model, trees),
             }
         )
     return Result(
