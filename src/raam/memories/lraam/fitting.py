@@ -100,7 +100,7 @@ class Fitting:
             if self._given["dim"] or self._given["hidden"] is not None:
                 remedy += "; the net may also be too small: raise dim or hidden"
         elif self._given["rule"] == "published":
-            remedy = "raise dim or copies, try another seed, or use rule='unrolled'"
+            remedy = "raise dim or copies, lower learning_rate, or use rule='unrolled'"
         raise CapacityError(
             f"a {shape} net does not recall all {len(self._records):,} records after "
             f"{epochs:,} epochs; {remedy}"

@@ -1,6 +1,6 @@
 """Access by content: the analog Hopfield net that results from feeding the output back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -80,7 +80,7 @@ class HopfieldNet:
     def key(
         self,
         label: str | None = None,
-        children: Mapping[int, Any] | Sequence[Any] = (),
+        children: Mapping[int, Any] | Iterable[Any] = (),
         *,
         edges: Mapping[int, str] | None = None,
         void: Mapping[int, bool] | None = None,

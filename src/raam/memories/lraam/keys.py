@@ -45,7 +45,7 @@ class _Collector:
             holders[field, targets[record, field]].add(record)
         for record, row in enumerate(targets):
             if (fields := np.flatnonzero(row != VOID)).size:
-                rivals = set.intersection(*(holders[field, row[field]] for field in fields))
+                rivals = set.intersection(*(holders[p, int(row[p])] for p in fields.tolist()))
                 if len(rivals) == 1:
                     self.add(record, self.layout.pointer[fields])
 

@@ -38,7 +38,7 @@ def random_codes(count: int, units: int, rng: np.random.Generator) -> np.ndarray
     """Return distinct random patterns, of shape (count, units)."""
     unique = min(units, 48)
     codes = binary(rng.choice(2**unique, count, replace=False), unique)
-    return np.hstack([codes, rng.choice(np.float32([-1, 1]), (count, units - unique))])
+    return np.hstack([codes, binary(rng.integers(2, size=(count, units - unique)), 1)[..., 0]])
 
 
 def plain_codes(count: int, units: int) -> np.ndarray:

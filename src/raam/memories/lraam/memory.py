@@ -46,7 +46,7 @@ class LRAAM(Memory):
             none, edges fill the fields in order.
         nesting: where the pointer of a nested structure goes: in a "field" or in the "label".
         copies: how many nets with learned pointers train side by side; the best is kept.
-        learning_rate: by default 0.02 for the published rule.
+        learning_rate: for the published rule, by default 0.02 at the paper's sizes and less above.
         momentum: of the published rule.
         tolerance: with learned pointers, the greatest error that an output unit may keep.
         max_epochs: the limit on training; by default each rule has its own.
@@ -130,7 +130,7 @@ class LRAAM(Memory):
         return trainer
 
     def _untrained(self, graphs: Any) -> tuple[Self, Fitting]:
-        fresh = Memory.fit(type(self)(**self._params | {"max_epochs": 0}), graphs, strict=False)
+        fresh = Memory.fit(copy.copy(self).set_params(max_epochs=0), graphs, strict=False)
         fresh._params = self._params
         return fresh, vars(fresh).pop("_fitting")
 

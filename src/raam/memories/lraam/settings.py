@@ -27,7 +27,7 @@ _COUNTS = {"dim": (1, 1024), "fields": (1, 256), "label_units": (1, 1024), "copi
 _MOST_UNITS = 8192
 _LEARNED_ONLY = {"rule": "unrolled", "void": "dont_care", "outputs": "sigmoid", "copies": None}
 _RATES = {"fixed": 0.01, "unrolled": 0.04, "published": 0.02}
-_PAPER_RECORDS, _ONE_HOT_UNITS = 24, 8
+_PAPER_RECORDS, _PAPER_UNITS, _ONE_HOT_UNITS = 24, 300, 8
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ def check_arguments(given: Mapping[str, Any]) -> None:
     rules = given["assignment"]
     if not isinstance(rules, list | tuple) or not all(rule in RULES for rule in rules):
         raise InputError(f"assignment must be a list of some of {list(RULES)}, not {rules!r}")
-    if given["pointers"] == "fixed" and (name := _asks_for_learned(given)):
-        raise InputError(f"{name}={given[name]!r} needs pointers='learned'")
+    if given["pointers"] == "fixed" and (asker := _asks_for_learned(given)):
+        raise InputError(f"{asker}={given[asker]!r} needs pointers='learned'")
     if given["outputs"] == "linear" and given["rule"] != "published":
         raise InputError("outputs='linear' needs rule='published'")
 
@@ -125,10 +125,14 @@ def make_plans(given: Mapping[str, Any], records: int, fields: int) -> list[Plan
     dim, hidden = given["dim"], None if given["hidden"] is None else tuple(given["hidden"])
 
     def plan(rule: str, dim: int) -> Plan:
-        work = max(1, records * (fields + 1) * dim * dim)  # about that of one copy's epoch
+        units = max(1, records * (fields + 1) * dim)  # about those of the whole training set
         most = 128 if rule == "published" else 32
-        copies = given["copies"] or min(most, max(60_000 // work, 4 if records < 64 else 1))
-        rate = _RATES[rule] if given["learning_rate"] is None else given["learning_rate"]
+        copies = given["copies"] or min(
+            most, max(60_000 // (units * dim), 4 if records < 64 else 1)
+        )
+        rate = given["learning_rate"]
+        if rate is None:  # the published rule sums its error, so a larger net needs a lower rate
+            rate = _RATES[rule] * (min(1, _PAPER_UNITS / units) if rule == "published" else 1)
         kept = {name: given[name] for name in ("label_units", "void", "outputs", "momentum")}
         return Plan(
             rule, dim, hidden, copies=copies, learning_rate=rate, tolerance=given["tolerance"],

@@ -18,7 +18,7 @@ STARTS, MAX_EPOCHS = 32, 6000
 def published_starts(name: str, seed: int, **options: Any) -> list[LRAAM | None]:
     """Train a batch of random starts by the published rule; None stands for one that failed."""
     graph, dim = STRUCTURES[name]
-    settings = {"copies": STARTS, "max_epochs": MAX_EPOCHS} | options
+    settings: dict[str, Any] = {"copies": STARTS, "max_epochs": MAX_EPOCHS} | options
     return LRAAM(dim, rule="published", seed=seed, **settings).fit_copies(graph)
 
 
