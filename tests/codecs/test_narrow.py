@@ -98,11 +98,11 @@ def test_a_vector_between_two_trees_that_differ_in_a_faint_node_is_refused(model
 def test_a_crowded_code_refuses_rather_than_errs():
     model = NarrowRAAM(32, noise=0.05).fit(random_trees(20, 12, labels=20), strict=False)
     size = model.describe()["max_nodes"]
-    items = random_trees(150, size, labels=20, seed=1)
+    items = random_trees(1000, size, labels=20, seed=2)
     vectors = noisy(model.encode(items, strict=False), 0.05)
     guesses, verified = model.decode(vectors, strict=False), model.verify(vectors)
     right = np.array([guess == item for guess, item in zip(guesses, items, strict=True)])
-    assert verified.sum() > 75
+    assert verified.sum() > 900
     assert not right.all()
     assert right[verified].all()
 
