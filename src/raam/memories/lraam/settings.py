@@ -145,7 +145,7 @@ def make_plans(given: Mapping[str, Any], records: int, fields: int) -> list[Plan
                 f"{records:,} records are too many for learned pointers "
                 f"({MOST_LEARNED_RECORDS}); use pointers='fixed'"
             )
-        return [plan(given["rule"], dim or min(64, records // 2 + 3))]
+        return [plan(given["rule"], dim or min(64, records + 2))]
     plans = []
     # A narrow pointer for a small graph asks for the paper's net.
     if given["pointers"] == "auto" and dim and dim < 16 and records <= _PAPER_RECORDS:
