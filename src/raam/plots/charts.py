@@ -13,7 +13,8 @@ from raam.integrations import as_graphs
 from raam.plots.picture import Chart, Picture
 from raam.plots.probes import probe_trees
 from raam.plots.scene import ACCENT, INK, MARK, MUTED
-from raam.plots.text import counted, visible
+from raam.plots.text import visible
+from raam.words import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,7 +12,8 @@ from raam.integrations import as_graphs
 from raam.plots.charts import check_evaluation, draw_exactness, draw_map, gist
 from raam.plots.picture import Picture
 from raam.plots.structures import draw, draw_round_trip
-from raam.plots.text import counted, visible
+from raam.plots.text import visible
+from raam.words import counted
 
 if TYPE_CHECKING:
     from raam.codecs.base import Codec, Evaluation, Failure

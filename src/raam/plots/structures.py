@@ -24,7 +24,8 @@ from raam.plots.scene import (
     stack,
     straight,
 )
-from raam.plots.text import counted, visible
+from raam.plots.text import visible
+from raam.words import counted
 
 if TYPE_CHECKING:
     from raam.codecs.base import Codec

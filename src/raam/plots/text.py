@@ -65,8 +65,3 @@ def wrap(parts: Iterable[str], size: float, room: float, separator: str = "  ") 
         else:
             lines.append(part)
     return lines
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 node" or "2,000 nodes"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
