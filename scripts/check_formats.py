@@ -14,9 +14,8 @@ from collections import Counter
 from pathlib import Path
 
 import raam
-from raam.formats import FORMATS, format_of
+from raam.formats import FACT_FORMATS, FORMATS, format_of
 
-SETS_OF_FACTS = ("triples", "ntriples", "turtle")
 NOT_SAMPLES = ("license", "licence", "copying", "notice", "readme", ".")
 
 
@@ -36,7 +35,7 @@ def through_model(
     graphs: list[raam.Graph], format: str, max_nodes: int
 ) -> tuple[list[raam.Graph], str]:
     """Return the graphs as a model gives them back, and a description of that model."""
-    if format not in SETS_OF_FACTS and max(map(len, graphs)) <= max_nodes:
+    if format not in FACT_FORMATS and max(map(len, graphs)) <= max_nodes:
         try:
             codec = raam.LinearRAAM().fit(graphs)
         except raam.CapacityError:

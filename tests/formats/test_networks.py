@@ -147,13 +147,11 @@ def test_node_link_keeps_nested_values():
         ("gml", "graph [ node [ id 1 ]\nnode [ id 1 ] ]", "line 2: two nodes"),
         ("gml", "graph [ node [ id 1 ] edge [ source 1 target 2 ] ]", "the id of no node"),
         ("gml", "graph [ directed 2 ]", "0 or 1"),
-        ("gml", 'graph [ a "say \\"hi\\"" ]', "&quot;"),
         ("gml", "graph [ node [", "ends inside"),
         ("gml", "a [ " * 100, "nested more than"),
         ("graphml", "<svg/>", "<graphml>"),
         ("graphml", graphml("<hyperedge/>"), "hyperedge"),
         ("graphml", graphml('<node id="a"><data key="k"/></node>'), "no <key>"),
-        ("graphml", graphml("", '<key id="k" attr.type="date"/>'), "attr.type"),
         ("graphml", graphml('<data key="k">x</data>', '<key id="k" attr.type="int"/>'), "as int"),
         ("nodelink", "[1]", "nodes"),
         ("nodelink", '{"nodes": {"a": {}, "a": {}}}', "twice"),
@@ -164,6 +162,20 @@ def test_node_link_keeps_nested_values():
 def test_errors_name_the_cause(format, text, cause):
     with pytest.raises(FormatError, match=cause):
         raam.loads(text, format)
+
+
+@pytest.mark.parametrize(
+    ("written", "label"), [(r'"say \"hi\""', 'say "hi"'), (r'"C:\"', "C:\\"), (r'"\" a"', '" a')]
+)
+def test_a_backslash_escapes_a_quote_only_where_the_text_is_no_gml(written, label):
+    (graph,) = raam.loads(f'graph [ node [ id 1 label {written} ] node [ label "b" ] ]', "gml")
+    assert graph.labels == (label, "b")
+
+
+def test_data_of_an_unknown_type_is_text():
+    node = '<node id="a"><data key="k">2024-01-02</data></node>'
+    (graph,) = raam.loads(graphml(node, '<key id="k" attr.type="date"/>'), "graphml")
+    assert graph.attributes[0] == {"k": "2024-01-02"}
 
 
 def test_the_writers_name_what_they_cannot_hold():

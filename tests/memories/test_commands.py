@@ -96,3 +96,33 @@ def test_too_little_time_leaves_the_old_file(cli, animals):
 def test_recall_does_not_overwrite_the_memory(cli, animals):
     assert cli("recall", animals, "-o", animals, "--format", "triples").status == 1
     assert raam.load(animals).recall() == raam.read(DATA / "animals.tsv")
+
+
+def test_files_of_facts_are_stored_as_one_graph(cli, tmp_path):
+    (folder := tmp_path / "splits").mkdir()
+    (folder / "train.tsv").write_text("dog\tisa\tmammal\n")
+    (folder / "test.csv").write_text("mammal,isa,animal\ndog,isa,mammal\n")
+    memory = tmp_path / "m"
+    assert "1 graph stored, with 3 nodes and 2 edges" in cli("store", folder, "-o", memory).out
+    assert cli("query", memory, "--pattern", "?x isa ?y, ?y isa animal").out.endswith("mammal\n")
+    assert cli("recall", memory, "-o", "-", "-f", "triples").out.count("\n") == 2
+    assert "2 graphs" in cli("store", folder, DATA / "turnstile.dot", "-o", memory).out
+
+
+def test_a_changed_memory_is_recalled_as_its_facts(cli, animals):
+    memory = raam.load(animals)
+    cow, mammal = memory.pointer("cow"), memory.pointer("mammal")
+    memory.remove_edge(cow, mammal)
+    memory.add_edge(cow, mammal, "amuses")
+    memory.add(raam.Graph(["yak", "mammal"], [(0, 1, "isa")]))
+    memory.save(animals)
+    facts = set((DATA / "animals.tsv").read_text().splitlines()) - {"cow\tisa\tmammal"}
+    result = cli("recall", animals, "-o", "-", "-f", "triples")
+    assert result.out.splitlines() == sorted(facts | {"cow\tamuses\tmammal", "yak\tisa\tmammal"})
+    assert "sorted" in result.err
+
+
+def test_trees_are_not_recalled_as_facts(cli, tmp_path):
+    cli("store", DATA / "sentences.ptb", "-o", tmp_path / "m")
+    result = cli("recall", tmp_path / "m", "-o", tmp_path / "back.tsv")
+    assert result.status == 1 and "two nodes with the label" in result.err

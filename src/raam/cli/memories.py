@@ -5,15 +5,18 @@ import json
 import math
 import sys
 from collections.abc import Mapping
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from raam.cli import shared
-from raam.cli.shared import DEFAULT_ENCODING, check_output, count, open_model
-from raam.formats import format_of
+from raam.cli.shared import DEFAULT_ENCODING, check_output, open_model
+from raam.formats import FACT_FORMATS, format_of, merge_facts
+from raam.graph import Graph
 from raam.registry import names_in
+from raam.words import counted
 
 commands = typer.Typer()
 MemoryPath = Annotated[Path, typer.Argument(metavar="MEMORY", help="A saved memory.")]
@@ -31,23 +34,39 @@ def store(
     encoding: shared.Encoding = DEFAULT_ENCODING,
     keep: shared.Keep = None,
 ) -> None:
-    """Store the files' graphs in a memory's weights."""
+    """Store the files' graphs in a memory's weights. Files of triples or RDF make one graph."""
     memory = shared.new_model("memory", model, seed=seed, max_seconds=max_seconds, device=device)
     check_output(output, *files)
-    memory.fit(shared.read_files(files, format, encoding, keep)).save(output)
+    given = shared.read_files(files, format, encoding, keep)
+    memory.fit(_with_facts_merged(given, format)).save(output)
     facts = memory.describe()
-    graphs, nodes, edges = (count(facts[noun + "s"], noun) for noun in ("graph", "node", "edge"))
+    graphs, nodes, edges = (counted(facts[noun + "s"], noun) for noun in ("graph", "node", "edge"))
     print(f"{output}: {graphs} stored, with {nodes} and {edges}")
+
+
+def _with_facts_merged(graphs: list[Graph], format: str | None) -> list[Graph]:
+    """Put one graph of all the sets of facts in the place of the first."""
+    are_facts = [format_of(graph.meta["source"], format) in FACT_FORMATS for graph in graphs]
+    if sum(are_facts) < 2:
+        return graphs
+    kept = [graph for graph, is_facts in zip(graphs, are_facts, strict=True) if not is_facts]
+    kept.insert(are_facts.index(True), merge_facts(compress(graphs, are_facts)))
+    return kept
 
 
 @commands.command()
 def recall(
     memory: MemoryPath, output: shared.StructureOutput, format: shared.Format = None
 ) -> None:
-    """Write the graphs that a memory holds."""
+    """Write the graphs that a memory holds; as triples or RDF, the one set of their facts."""
     format = format_of(output, format)
     check_output(output, memory)
-    shared.write_structures(open_model(memory, "memory").recall(), output, format)
+    graphs = open_model(memory, "memory").recall()
+    written = [merge_facts(graphs)] if format in FACT_FORMATS else graphs
+    shared.write_structures(written, output, format)
+    if written != graphs:
+        note = "facts are a set: edges are sorted, and equal labels and repeated edges are merged"
+        print(note, file=sys.stderr)
 
 
 @commands.command()

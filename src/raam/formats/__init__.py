@@ -12,7 +12,18 @@ returns text. `reading` and `writing` do the rest once for all of them. A module
 """
 
 from raam.formats.catalog import FORMATS, format_of
+from raam.formats.merging import FACT_FORMATS, merge_facts
 from raam.formats.reading import Corpus, loads, read
 from raam.formats.writing import dumps, write
 
-__all__ = ["FORMATS", "Corpus", "dumps", "format_of", "loads", "read", "write"]
+__all__ = [
+    "FACT_FORMATS",
+    "FORMATS",
+    "Corpus",
+    "dumps",
+    "format_of",
+    "loads",
+    "merge_facts",
+    "read",
+    "write",
+]

@@ -8,6 +8,8 @@ from raam.attributes import Attributes
 from raam.errors import FormatError
 from raam.graph import Graph
 
+_MERGE = "raam.formats.merge_facts joins"
+
 
 def graph_of(
     facts: Iterable[tuple[str, ...]],
@@ -42,25 +44,32 @@ def _named(columns: Sequence[str], cells: Sequence[str]) -> Attributes:
 def only_graph(graphs: Sequence[Graph], format: str) -> Graph:
     """Return the one graph to write, or raise if it is more than a set of facts."""
     if len(graphs) != 1:
-        raise FormatError(f"a {format} file holds one graph, not {len(graphs):,}")
+        raise FormatError(f"a {format} file holds one graph, not {len(graphs):,}; {_MERGE} them")
     graph = graphs[0]
-    if not graph.directed:
-        raise FormatError(f"{format} cannot hold an undirected graph")
-    for attributes in filter(None, graph.attributes):
-        raise FormatError(f"{format} cannot hold the node attribute {next(iter(attributes))!r}")
+    require_bare_and_directed(graph, format)
     entered = set(graph.targets)
     for root in graph.roots:
         if not graph.children(root) and root not in entered:
-            raise FormatError(f"{format} cannot hold {graph.labels[root]!r}, a node without edges")
+            raise FormatError(
+                f"{format} cannot hold {graph.labels[root]!r}, a node without edges; nodelink can"
+            )
     for node in range(len(graph)):
         edges = range(graph.offsets[node], graph.offsets[node + 1])
         keys = [(graph.edge_labels[i], graph.labels[graph.targets[i]]) for i in edges]
         if keys != sorted(keys):
             raise FormatError(
                 f"{format} cannot hold the order of the edges of {graph.labels[node]!r}: "
-                "facts are a set, read back sorted by relation and tail"
+                f"facts are a set, read back sorted by relation and tail; {_MERGE} and sorts them"
             )
     return graph
+
+
+def require_bare_and_directed(graph: Graph, holder: str) -> None:
+    """Refuse an undirected graph, and one with attributes on its nodes."""
+    if not graph.directed:
+        raise FormatError(f"{holder} cannot hold an undirected graph")
+    for attributes in filter(None, graph.attributes):
+        raise FormatError(f"{holder} cannot hold the node attribute {next(iter(attributes))!r}")
 
 
 def first_repeat(items: Iterable[Any]) -> Any:

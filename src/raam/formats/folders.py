@@ -21,8 +21,9 @@ _ALSO_SAVED_AS = {
     "graphml": (".xml",),
     "jsonl": (".json",),
     "newick": (".tree",),
-    "nexus": (".tree",),
+    "nexus": (".tree", ".tre"),
     "nodelink": (".json",),
+    "penn": (".tre",),
     "python-functions": FORMATS["python"],
     "turtle": (".nt",),
 }

@@ -18,7 +18,8 @@ from raam.formats.syntax import quoted
 from raam.graph import Graph
 
 MAX_NESTING = 64
-_TOKEN = re.compile(r'#[^\n]*|"[^"]*"|[^\s"#\[\]]+|\S')
+_TOKEN = r'#[^\n]*|"{}"|[^\s"#\[\]]+|\S'
+_STRING, _ESCAPING_STRING = '[^"]*', r'(?:\\"|[^"])*+'
 _KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _STEP = re.compile(rf"({_KEY.pattern})(?:#([2-9]|[1-9][0-9]{{1,8}}))?")
 _REAL = re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|nan)", re.I)
@@ -36,7 +37,12 @@ class _Entry(NamedTuple):
 
 def parse(text: str) -> Iterator[Graph]:
     """Yield a graph for each `graph` list."""
-    entries = _entries(text)
+    try:
+        entries = _entries(text, _STRING)
+    except FormatError:
+        if '\\"' not in text:
+            raise
+        entries = _entries(text, _ESCAPING_STRING)  # no GML, but how TinkerPop writes a quote
     graphs = [entry for entry in entries if entry.key == "graph"]
     if not graphs:
         raise FormatError("there is no graph [ ... ] in this file", 1)
@@ -45,10 +51,10 @@ def parse(text: str) -> Iterator[Graph]:
         yield _graph(entry, header)
 
 
-def _entries(text: str) -> list[_Entry]:
+def _entries(text: str, string: str) -> list[_Entry]:
     stack: list[list[_Entry]] = [[]]
     key, line, counted = "", 1, 0
-    for match in _TOKEN.finditer(text):
+    for match in re.finditer(_TOKEN.format(string), text):
         token = match[0]
         line += text.count("\n", counted, match.start())
         counted = match.start()
@@ -56,8 +62,6 @@ def _entries(text: str) -> list[_Entry]:
             continue
         if key:
             value: Any = [] if token == "[" else _scalar(key, token, line)
-            if token.endswith('\\"') and text[match.end() : match.end() + 1].strip() not in "]":
-                raise FormatError('GML has no \\" escape; write a quote as &quot;', line)
             stack[-1].append(_Entry(key, value, line))
             if isinstance(value, list):
                 stack.append(value)
@@ -77,7 +81,7 @@ def _entries(text: str) -> list[_Entry]:
 
 def _scalar(key: str, token: str, line: int) -> Value:
     if len(token) > 1 and token.startswith('"'):
-        return _ENTITY.sub(_character, token[1:-1])
+        return _ENTITY.sub(_character, token[1:-1].replace('\\"', '"'))
     if _INTEGER.fullmatch(token):
         return int(token)
     if _REAL.fullmatch(token):

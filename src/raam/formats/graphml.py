@@ -57,10 +57,8 @@ class _Reader:
         name = (
             YFILES + given["yfiles.type"] if "yfiles.type" in given else given.get("attr.name", id)
         )
-        key = _Key(name, given.get("attr.type", "string"))
-        if key.type not in _TYPES:
-            kinds = "boolean, int, long, float, double or string"
-            raise FormatError(f"attr.type must be {kinds}, not {key.type!r}", element.line)
+        type = given.get("attr.type", "").lower()
+        key = _Key(name, type if type in _TYPES else "string")  # text loses nothing of other types
         if self.keys.setdefault((id, domain), key) != key:
             raise FormatError(f"two keys have the id {id!r}", element.line)
         self.keys.setdefault((id, "all"), key)  # some writers use a key outside its domain

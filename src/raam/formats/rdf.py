@@ -64,7 +64,7 @@ def read_rdf(text: str, syntax: str) -> Graph:
         # The parser makes up long random names for `[]`.
         names.append(term.value if blank and not re.fullmatch("[0-9a-f]{24,}", term.value) else "")
     prefixes = {name: _as_written(iri) for name, iri in parser.prefixes.items()}
-    return _sorted_graph(labels, triples, names, {"line": 1, "prefixes": prefixes})
+    return sorted_graph(labels, triples, names, {"line": 1, "prefixes": prefixes})
 
 
 def _as_written(iri: str) -> str:
@@ -80,8 +80,8 @@ def _as_written(iri: str) -> str:
     return "./" + path if re.match(r"[^/?#]*:|[/?#>]|$", path) else path
 
 
-def _sorted_graph(
-    labels: list[str], triples: set[Triple], names: list[str], meta: dict[str, Any]
+def sorted_graph(
+    labels: list[str], triples: set[Triple], names: Sequence[Any], meta: dict[str, Any]
 ) -> Graph:
     """Order nodes by label, blank nodes by their surroundings, and twins by first mention."""
     ranks = _ranks(labels, triples)

@@ -1,5 +1,6 @@
 """From files and text to graphs: what is the same for every format."""
 
+import logging
 import os
 import sys
 import tempfile
@@ -14,10 +15,12 @@ from raam.formats.catalog import format_named, format_of, module_of
 from raam.formats.compression import chunks_of, compression_of
 from raam.formats.folders import files_in
 from raam.formats.keeping import keeping
+from raam.formats.lookalikes import advice, is_nexus, network_format
 from raam.formats.text import blocks, decode, plain_lines
 from raam.graph import Graph
 
 _STANDARD_INPUT = "<stdin>"
+_log = logging.getLogger("raam")
 
 
 class Corpus:
@@ -38,6 +41,7 @@ class Corpus:
         self._encoding = encoding
         self._keep = keep if keep is None or isinstance(keep, str) else list(keep)
         self._copies: dict[str, IO[bytes]] = {}
+        self._may_warn = format is None
 
     def __iter__(self) -> Iterator[Graph]:
         for path, files, format in self._inputs:
@@ -51,10 +55,17 @@ class Corpus:
             for above, text in blocks(texts, getattr(module_of(format), "left_open", None)):
                 for graph in _parse(text, format):
                     place = {"line": above + graph.meta["line"]} if above else {}
+                    self._warn_of_network(graph, format, source)
                     yield graph.with_meta(source=source, **place)
                 above = 0  # an error in decoding the next block counts its lines from the top
         except FormatError as error:
             raise FormatError(error.reason, error.line and above + error.line, source) from None
+
+    def _warn_of_network(self, graph: Graph, format: str, source: str) -> None:
+        if self._may_warn and (other := network_format(graph, format)):
+            self._may_warn = False
+            message = "%s: read as a tree of %s; for the network that it lists, give --format %s"
+            _log.warning(message, source, format.upper(), other)
 
     def _chunks(self, file: str) -> Iterator[bytes]:
         if file != "-" and Path(file).is_file():
@@ -115,8 +126,12 @@ def parse_text(text: str, format: str) -> list[Graph]:
 def _parse(text: str, format: str) -> list[Graph]:
     if not text or text.isspace():
         return []
+    if format == "newick" and is_nexus(text):  # `.tre` files come in both
+        format = "nexus"
     try:
         return list(module_of(format).parse(text))
+    except FormatError as error:
+        raise FormatError(error.reason + advice(text, format), error.line) from None
     except RecursionError:
         raise FormatError(f"is nested too deeply for the {format} reader") from None
 
