@@ -3,6 +3,7 @@
 import atexit
 import os
 
+import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
@@ -37,15 +38,20 @@ class Team:
 
     def parallel(self, module: nn.Module) -> nn.Module:
         """Return `module`, wrapped so that its gradients are averaged over the processes."""
-        if self.size == 1:
-            return module
-        # Which weights a batch uses depends on the shapes of its structures.
-        return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
+        return module if self.size == 1 else nn.parallel.DistributedDataParallel(module)
 
     def follow(self, *tensors: Tensor) -> None:
         """Overwrite tensors, which are on `device`, with the leader's."""
         for tensor in tensors if self.size > 1 else ():
             dist.broadcast(tensor.detach(), 0)
+
+    def total(self, array: np.ndarray) -> np.ndarray:
+        """Return the sum of the processes' arrays."""
+        if self.size == 1:
+            return array
+        tensor = torch.tensor(array, device=self.device)
+        dist.all_reduce(tensor)
+        return tensor.cpu().numpy()
 
     def agree(self, value: float) -> float:
         """Return the largest of the processes' values, so that all decide alike."""

@@ -33,6 +33,9 @@ class TreeDecoder(nn.Module):
         self.labels = nn.Parameter(start.labels / dim)
         self.arities = nn.Parameter(start.arities / dim)
         self.reconstructor = Block(start.fields.T / math.sqrt(VALENCE + 1), hidden, start.generator)
+        self._unseen = np.ones((len(vocabulary), VALENCE + 1), bool)  # by label id and arity
+        for number, degrees in enumerate([[VALENCE], *vocabulary.degrees.values()]):
+            self._unseen[number, [min(degree, VALENCE) for degree in degrees]] = False
 
     def forward(self, vectors: Tensor, trees: Any) -> Tensor:
         """Return each tree's cross-entropy given its vector, summed over its nodes.
@@ -72,11 +75,14 @@ class TreeDecoder(nn.Module):
         return [unflatten(self.vocabulary.well_formed(tree)) for tree in self.read(vectors)]
 
     @torch.no_grad()
-    def read(self, vectors: Tensor) -> list[Graph]:
-        """Return the flattened trees as read, cut off at the vocabulary's `max_nodes`."""
+    def read(self, vectors: Tensor, free: bool = False) -> list[Graph]:
+        """Return the flattened trees as read; one that grows too large is cut off.
+
+        A label gets an arity that it was seen with, unless `free`.
+        """
         rows = max(1, _MOST_VALUES // (self.vocabulary.max_nodes * self.dim))
         parts = self._checked(vectors).split(rows)
-        return [tree for part in parts if len(part) for tree in self._read(part)]
+        return [tree for part in parts if len(part) for tree in self._read(part, free)]
 
     def _checked(self, vectors: Tensor, rows: int | None = None) -> Tensor:
         if not isinstance(vectors, Tensor) or not vectors.is_floating_point():
@@ -98,7 +104,7 @@ class TreeDecoder(nn.Module):
                 fields = self.reconstructor(levels[-1][:inner]).view(-1, self.dim)
         return torch.cat(levels)
 
-    def _read(self, vectors: Tensor) -> list[Graph]:
+    def _read(self, vectors: Tensor, free: bool) -> list[Graph]:
         count = len(vectors)
         label_table, arity_table = self.labels.to(vectors).T, self.arities.to(vectors).T
         fields, owners, sizes = vectors, np.arange(count), np.ones(count, np.int64)
@@ -107,7 +113,10 @@ class TreeDecoder(nn.Module):
             pointers = normalise(fields)
             first = 0 if levels else GROUP + 1  # a root is no group node
             labels = first + _best(pointers, label_table[:, first:])
-            arities = _best(pointers, arity_table)
+            scores = (pointers @ arity_table).double().cpu().numpy()
+            arities = (scores if free else np.where(self._unseen[labels], -np.inf, scores)).argmax(
+                1
+            )
             sizes += np.bincount(owners, arities, count).astype(np.int64)
             # A wrong pointer can branch for ever. Group nodes can double a tree's size.
             arities[sizes[owners] > 2 * self.vocabulary.max_nodes] = 0

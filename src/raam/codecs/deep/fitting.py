@@ -27,8 +27,8 @@ _WARM_UP, _SLOW_DOWN = 20, 600  # steps
 _ROUND_STEPS = 20, 100  # between measurements: few at first, so that a small set ends soon
 _PATIENCE = 1000  # steps
 _REFOCUS = 10  # steps
-_WATCHED_NODES = 20_000
-_SWAPPING = 0.3
+_WATCHED_NODES, _REST_NODES = 20_000, 150_000
+_SWAPPING = 0.6
 
 
 class Run:
@@ -61,12 +61,11 @@ class Run:
         self._lessons = lessons = Lessons(forest, ~held, plain)
         self._validation = forest.batch(held.nonzero()[0])
         order = np.random.default_rng(seed).permutation(len(lessons.nodes))
-        self._trees, self._subtrees = (
-            forest.subtrees(
-                lessons.nodes[part[: 1 + lessons.sizes[part].cumsum().searchsorted(_WATCHED_NODES)]]
-            )
-            for part in (order[order < lessons.whole], order[order >= lessons.whole])
-        )
+        trees, subtrees = order[order < lessons.whole], order[order >= lessons.whole]
+        watched = lessons.first(trees, _WATCHED_NODES)
+        rest = lessons.first(trees[len(watched) :], _REST_NODES)
+        rest = np.concatenate([rest, lessons.first(subtrees, _WATCHED_NODES)])
+        self._trees, self._rest = (forest.subtrees(lessons.nodes[part]) for part in (watched, rest))
         self._history: list[Measures] = []
 
     def train(
@@ -114,6 +113,7 @@ class Run:
 
     def _round(self, deadline: float, last_step: float) -> Measures:
         first = step = self._steps
+        difficulty = self._lessons.difficulty.copy()
         last = min(last_step, first + int(np.clip(first // 4, *_ROUND_STEPS)))
         # New trees pay only as far as the model generalises; otherwise they crowd out the given.
         swapping = _SWAPPING * (self._history[-1]["validation"] or 0) if self._history else 0
@@ -124,8 +124,7 @@ class Run:
             step += 1
             if not self._step(step, swapping):
                 return {"loss": math.nan}
-        # Unlike machines round differently, and all must take the same decisions.
-        self._team.follow(*self._live.parameters(), *self._average.parameters())
+        self._meet(difficulty)
         measures = {"steps": step, **self._measure()}
         if all(
             _rank(measures, self._variational) > _rank(old, self._variational)
@@ -133,6 +132,15 @@ class Run:
         ):
             self._best.load_state_dict(self._average.state_dict())
         return measures
+
+    def _meet(self, old_difficulty: np.ndarray) -> None:
+        """Give all processes one state, so that the leader's checkpoint serves each of them."""
+        # Unlike machines round differently, so their weights could drift apart.
+        self._team.follow(*self._live.parameters(), *self._average.parameters())
+        difficulty = self._lessons.difficulty
+        met = difficulty != old_difficulty
+        sums, counts = self._team.total(np.stack([difficulty * met, met]))
+        np.divide(sums, counts, out=difficulty, where=counts > 0)
 
     def _step(self, number: int, swapping: float) -> bool:
         """Take one step, unless the gradient is not finite."""
@@ -160,7 +168,10 @@ class Run:
 
     @torch.no_grad()
     def _measure(self) -> Measures:
-        """Score the averaged weights on the validation set and on a sample of the rest."""
+        """Score the averaged weights on the validation set and on a sample of the training set.
+
+        Only if all those are exact are the other trees and the subtrees worth scoring, as "rest".
+        """
         parts = [batch for batch in (self._trees, self._validation) if len(batch)]
         losses, shares = zip(*map(self._score, parts), strict=True)
         if self._variational:
@@ -170,13 +181,13 @@ class Run:
                 for batch in parts
             )
         solved = self._team.agree(min(shares)) == 1
-        subtrees = self._score(self._subtrees)[1] if solved and len(self._subtrees) else solved
+        rest = self._score(self._rest)[1] if solved and len(self._rest) else solved
         counts = [len(batch) for batch in parts]
         measures: dict[str, Any] = {
             "loss": sum(losses) / sum(len(batch.labels) for batch in parts),
             "exact": np.average(shares, weights=counts),
             "validation": shares[1] if len(parts) > 1 else None,
-            "subtrees": subtrees,
+            "rest": rest,
         }
         return {k: None if v is None else self._team.agree(float(v)) for k, v in measures.items()}
 
@@ -188,7 +199,7 @@ class Run:
 
 def _rank(measures: Measures, variational: bool) -> tuple[float, ...]:
     """Return a key by which a better state sorts later."""
-    exactness = () if variational else (measures["exact"], measures["subtrees"])
+    exactness = () if variational else (measures["exact"], measures["rest"])
     return *exactness, -measures["loss"]
 
 
@@ -196,11 +207,11 @@ def _nothing_to_gain(history: list[Measures], variational: bool) -> bool:
     """Whether the last third of the run was all exact, or its second half brought nothing."""
     steps = history[-1]["steps"]
     recent = history[sum(3 * past["steps"] <= 2 * steps for past in history) - 1 :]
-    if not variational and len(recent) > 1 and all(past["subtrees"] == 1 for past in recent):
+    if not variational and len(recent) > 1 and all(past["rest"] == 1 for past in recent):
         return True
     early = [past for past in history if past["steps"] <= min(steps / 2, steps - _PATIENCE)]
 
     def peaks(rounds: list[Measures]) -> np.ndarray:
-        return np.max([(past["exact"], past["subtrees"], -past["loss"]) for past in rounds], axis=0)
+        return np.max([(past["exact"], past["rest"], -past["loss"]) for past in rounds], axis=0)
 
     return bool(early) and bool((peaks(history) <= peaks(early) * (1, 1, 0.98)).all())

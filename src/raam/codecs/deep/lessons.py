@@ -79,9 +79,9 @@ class Lessons:
         parts = inside[np.unique(shapes.hashes[inside], return_index=True)[1]]
         parts = parts[~np.isin(shapes.hashes[parts], shapes.hashes[trees])]
         self.nodes, self.whole = np.concatenate([trees, parts]), len(trees)
-        self.sizes = shapes.sizes[self.nodes]
+        self._sizes = shapes.sizes[self.nodes]
         self.difficulty = np.ones(len(self.nodes), np.float32)
-        tree_nodes, part_nodes = (sizes.sum() for sizes in np.split(self.sizes, [self.whole]))
+        tree_nodes, part_nodes = (sizes.sum() for sizes in np.split(self._sizes, [self.whole]))
         self._priors = np.ones(len(self.nodes))
         self._priors[self.whole :] = min(1, _SUBTREE_SHARE * tree_nodes / max(1, part_nodes))
         self._ladder = self._priors.cumsum()
@@ -96,6 +96,10 @@ class Lessons:
         self._first_donor = donor_kinds.searchsorted(kinds)
         self._donor_counts = donor_kinds.searchsorted(kinds, "right") - self._first_donor
 
+    def first(self, lessons: np.ndarray, nodes: int) -> np.ndarray:
+        """Return as many of these lessons, from the start, as it takes to have `nodes` nodes."""
+        return lessons[: 1 + self._sizes[lessons].cumsum().searchsorted(nodes)]
+
     def refocus(self) -> None:
         """Let `draw` follow the latest difficulties. This takes a pass over all lessons."""
         floor = _EASY_SHARE * np.average(self.difficulty, weights=self._priors) + 1e-9
@@ -109,7 +113,7 @@ class Lessons:
         """
         count = min(_STEP_TREES, 2 * len(self.nodes))
         drawn = self._ladder.searchsorted(random.random(count) * self._ladder[-1])
-        drawn = drawn[: 1 + self.sizes[drawn].cumsum().searchsorted(_STEP_NODES)]
+        drawn = self.first(drawn, _STEP_NODES)
         swap = self._swapper(random, swapping) if swapping else None
         return drawn, self._forest.subtrees(self.nodes[drawn], swap)
 

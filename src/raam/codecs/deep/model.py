@@ -1,6 +1,7 @@
 """`DeepRAAM`, the learned codec."""
 
 import os
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -124,14 +125,17 @@ class DeepRAAM(Codec):
         return self.decoder.loss(predicted, trees)
 
     def sample(self, count: int = 1, *, seed: int | None = None) -> list[Graph]:
-        """Return well-formed structures decoded from the prior of a variational model."""
+        """Return well-formed structures decoded from random points of a variational model.
+
+        The points follow a normal distribution fitted to the codes of the training set.
+        """
         self._require_fit()
         check_count("count", count, least=0)
         check_count("seed", seed, least=0, optional=True)
         if not self.variational:
             raise InputError("sample needs a prior: fit a DeepRAAM(variational=True)")
-        vectors = np.random.default_rng(seed).standard_normal((count, self.dim))
-        return self.decode(vectors, strict=False)
+        noise = np.random.default_rng(seed).standard_normal((count, self.dim))
+        return self.decode(self._prior["mean"] + noise @ self._prior["axes"], strict=False)
 
     def interpolate(self, start: Any, end: Any, steps: int = 8) -> list[Graph]:
         """Return `steps` well-formed structures, from `start` to `end`, along a line of codes."""
@@ -166,6 +170,7 @@ class DeepRAAM(Codec):
     def _build(self, vocabulary: Vocabulary) -> None:
         beta = self.beta if self.variational else None
         self._network = Autoencoder(vocabulary, self.dim, self.hidden, self.seed, beta)
+        self._prior: Tensors = {}
 
     def _fit(self, graphs: list[Graph], strict: bool) -> None:
         team = Team(resolve_device(self.device), join=self.distributed)
@@ -190,19 +195,24 @@ class DeepRAAM(Codec):
         run = Run(self._network, forest, held, plain, team, self.seed, self.learning_rate)
         self.history = run.train(self.max_seconds, self.max_steps, checkpoint)
 
-        unseen = [graph for graph, is_held in zip(distinct, held, strict=True) if is_held]
-        share, checked = self._exact_share(graphs, random)
-        self._report: dict[str, Any] = {"exact_share": share, "checked": checked}
-        if unseen:
-            self._report["validation_exact_share"] = self._exact_share(unseen, random)[0]
+        checked = self._affordable(graphs, random)
+        self._report = {"exact_share": self._exact_share(checked), "checked": len(checked)}
+        if unseen := list(compress(distinct, held)):
+            share = self._exact_share(self._affordable(unseen, random))
+            self._report["validation_exact_share"] = share
         self._report["steps"] = self.history[-1]["steps"] if self.history else 0
+        if self.variational:
+            self._prior = _normal_fit(self.encode(checked, strict=False))
 
-    def _exact_share(self, graphs: list[Graph], random: np.random.Generator) -> tuple[float, int]:
+    def _exact_share(self, graphs: list[Graph]) -> float:
+        return self.evaluate(graphs).exact / len(graphs)
+
+    def _affordable(self, graphs: list[Graph], random: np.random.Generator) -> list[Graph]:
+        """Return all the graphs if checking them is quick, and otherwise a random sample."""
         order = random.permutation(len(graphs))
         nodes = np.array([len(graph) for graph in graphs])[order].cumsum()
         count = max(100, nodes.searchsorted(_REPORT_WORK / (len(self.vocabulary) + 1000), "right"))
-        result = self.evaluate([graphs[item] for item in order[:count]])
-        return result.exact / result.count, result.count
+        return [graphs[item] for item in order[:count]]
 
     def _prepare(self, graph: Graph) -> Graph:
         return flatten(graph)
@@ -226,7 +236,15 @@ class DeepRAAM(Codec):
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
         given = vectors.astype(np.float64)
         given /= np.maximum(1, np.abs(given).max(axis=1, keepdims=True) / 1e6)  # no overflow
-        trees = self.decoder.read(torch.from_numpy(given).to(self.decoder.labels.device))
+        guesses = self._read(given, free=False)
+        if doubtful := [row for row, guess in enumerate(guesses) if not guess.verified]:
+            for row, guess in zip(doubtful, self._read(given[doubtful], free=True), strict=True):
+                if guess.verified:  # it has a known label with a new number of children
+                    guesses[row] = guess
+        return guesses
+
+    def _read(self, given: np.ndarray, free: bool) -> list[Guess]:
+        trees = self.decoder.read(torch.from_numpy(given).to(self.decoder.labels.device), free)
         again = self._encode(trees)
         matches = np.abs(again - given).max(axis=1) < _TOLERANCE
         matches &= checksum.read(again) == checksum.read(given)
@@ -242,11 +260,24 @@ class DeepRAAM(Codec):
     def _state(self) -> tuple[dict[str, Any], Tensors]:
         weights = self._network.state_dict()
         tensors = {name: weight.float().cpu().numpy() for name, weight in weights.items()}
-        return {"vocabulary": self.vocabulary.state(), "report": self._report}, tensors
+        return {
+            "vocabulary": self.vocabulary.state(),
+            "report": self._report,
+        }, tensors | self._prior
 
     def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
         vocabulary, self._report = Vocabulary(**state["vocabulary"]), dict(state["report"])
         if tensors["encoder.labels"].shape != (len(vocabulary), self.dim):
             raise InputError("the label table does not match the vocabulary")
         self._build(vocabulary)
-        self._network.load_state_dict({k: torch.from_numpy(v) for k, v in tensors.items()})
+        names = self._network.state_dict()
+        self._network.load_state_dict({name: torch.from_numpy(tensors[name]) for name in names})
+        if self.variational:
+            self._prior = {name: tensors[name] for name in ("mean", "axes")}
+
+
+def _normal_fit(vectors: np.ndarray) -> Tensors:
+    """Return the mean, and the principal axes as rows, each as long as its standard deviation."""
+    mean = vectors.mean(axis=0)
+    variances, axes = np.linalg.eigh(np.cov(vectors.T, bias=True))
+    return {"mean": mean, "axes": (axes * np.sqrt(variances.clip(0))).T.astype(np.float32)}

@@ -41,6 +41,8 @@ class Autoencoder(nn.Module):
                 of the prior.
         """
         vectors = self.encoder(batch)
+        if not batch.runs[0]:  # only leaves; DDP would wait for the other weights' gradients
+            vectors = vectors + 0 * sum(weight.sum() for weight in self.parameters())
         if self.beta is None:
             return self.decoder(vectors + _NOISE * noise, batch)
         logits = vectors @ self.spread + self.spread_bias
