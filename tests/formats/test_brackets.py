@@ -47,6 +47,7 @@ def test_tokens_are_chains():
     [
         ("penn", "(a)\n(b (c)\n(d)", "line 2: unbalanced brackets: .* leaves 1 open"),
         ("penn", "(a)\n(b))", "line 2: unbalanced brackets"),
+        ("penn", "(a)\n(S (P () (N b) (P )))", "line 2: a word seems to be a bracket"),
         ("penn", "(a)\nnote\n(b)", "line 2: stray text 'note'"),
         ("sexpr", "(a\n[b)]", r"line 2: unbalanced brackets: '\)' where '\]'"),
         ("sexpr", '(a)\n(b "c)', 'line 2: the " that opens here is never closed'),
@@ -78,3 +79,22 @@ def test_writers_name_what_they_cannot_hold(format, graph, message):
 @pytest.mark.parametrize(("format", "label"), [("penn", "x"), ("sexpr", ""), ("tokens", "x")])
 def test_depth_5000(format, label):
     assert loads(dumps(chain(5000, label), format), format) == [chain(5000, label)]
+
+
+def test_comments_and_markup_between_trees_are_passed_over():
+    text = "/*\nnote (open\n*/\n<DOCID> 7 </DOCID>\n<S ID=1>\n(a\n<b>\n)\n</S>\n/~* c) *~/\n(d)"
+    assert loads(text, "penn") == [tree("a", "<b>"), tree("d")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(a)\n/* b\n(c)", "line 2: the comment .* never closed"),
+        ("/* a\n*/ (b)\n/* c */", "line 2: text follows"),
+        ("/* a */ (b)\n(c)", "line 1: stray text"),
+        ("<S> (a) </S>\n(b)", "line 1: stray text"),
+    ],
+)
+def test_no_tree_is_lost_in_a_comment_or_markup(text, message):
+    with pytest.raises(FormatError, match=message):
+        loads(text, "penn")

@@ -101,3 +101,8 @@ def test_only_reading_needs_the_extra(monkeypatch):
         dumps(Graph([("a> b=<c", {"label:markup": "html"})]), "dot")
     with pytest.raises(MissingExtraError, match="pip install pygraphviz"):
         loads("digraph { a }", "dot")
+
+
+def test_a_label_that_refers_to_the_id_holds_it():
+    (graph,) = loads(r'digraph { q0 [label="\N (start) \\N"] }', "dot")
+    assert list(graph.nodes()) == [(r"q0 (start) \N", {})]

@@ -114,7 +114,7 @@ def test_any_facts_read_back(tmp_path, name, rows):
 
 
 def test_no_cell_is_a_formula(tmp_path):
-    graph = graph_of([("=1+1", "+r", "-2"), ("@x", "r", " =A1"), ("a;=b", "r", "'=c")])
+    graph = graph_of([("=1+1", "+r", "-2+A1"), ("@x", "r", " =A1"), ("a;=b", "r", "'=c")])
     raam.write(graph, tmp_path / "f.csv")
     rows = list(csv.reader(io.StringIO((tmp_path / "f.csv").read_text())))
     assert rows[0] == ["head", "relation", "tail"] and len(rows) == 4
@@ -137,3 +137,25 @@ def test_no_cell_is_a_formula(tmp_path):
 def test_the_writer_names_what_it_cannot_hold(graph, cause):
     with pytest.raises(FormatError, match=cause):
         raam.dumps(graph, "triples")
+
+
+@pytest.mark.parametrize(
+    "header", ["Subjekt;Prädikat;Objekt", "sujet;prédicat;objet", "头实体;关系;尾实体"]
+)
+def test_a_header_in_another_language_is_no_fact(header):
+    assert raam.loads(f"{header}\na;r;b\n", "triples") == raam.loads("a;r;b", "triples")
+
+
+def test_a_first_row_that_names_a_relation_column_is_doubted():
+    with pytest.raises(raam.FormatError, match="header or a fact"):
+        raam.loads("x_name,display_relation,y_name\na,r,b\n", "triples")
+
+
+def test_a_byte_order_mark_from_a_joined_file_makes_no_new_node():
+    (graph,) = raam.loads("\ufeffa\tr\tb\n\ufeffb\tr\tc\n", "triples")
+    assert graph.labels == ("a", "b", "c")
+
+
+def test_a_negative_number_is_written_as_it_is():
+    text = "a\tr\t'-1+2\na\tr\t-1.5\n"
+    assert raam.dumps(raam.loads(text, "triples"), "triples") == text

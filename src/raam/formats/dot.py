@@ -41,6 +41,10 @@ def _graph(document: Document) -> Graph:
     for name, values in document.nodes:
         if values.get("label", Id(r"\N")) == Id(r"\N"):  # Graphviz's default: the node's name
             values = values | {"label": name}
+        elif not values["label"].is_html:  # vectors keep no ids, so a label cannot refer to one
+            parts = re.split(r"(?s)(\\.)", values["label"].text)
+            text = "".join(name.text if part == r"\N" else part for part in parts)
+            values = values | {"label": Id(text)}
         attributes = _attributes(values)
         nodes.append((str(attributes.pop("label")), attributes))
     for source, target, values in document.edges:

@@ -9,7 +9,12 @@ from raam.graph import Graph
 
 _TOKEN = re.compile(r"[()]|[^\s()]+", re.ASCII)  # a no-break space is part of a word
 _SEPARATOR = re.compile(r"[\s()]", re.ASCII)
-_BANNER = "*x*"  # starts each line of the copyright notice in the Penn Treebank's own files
+# Lines between trees: the Penn Treebank's copyright notice, and the Chinese Treebank's markup.
+_ASIDE = re.compile(r"\*x\*|\s*</?[A-Za-z][^<>]*>(?:[^()]*>)?\s*$")
+_COMMENT_START, _COMMENT_END = ("/*", "/~*"), re.compile(r"\*~?/")  # CorpusSearch's
+_IN_COMMENT = -1
+# In `(A () ... (B ))` the words are brackets. It balances, but as another tree.
+_BARE_BRACKET = re.compile(r"\([^\s()]+ \)\)", re.ASCII)
 
 
 def parse(text: str) -> Iterator[Graph]:
@@ -17,9 +22,15 @@ def parse(text: str) -> Iterator[Graph]:
     labels: list[str] = []
     depths: list[int] = []
     depth, first_line, label_is_next = 0, 0, False
+    bare_bracket_line = 0
     for number, line in enumerate(text.split("\n"), 1):
-        if not depth and line.startswith(_BANNER):
+        if depth <= 0 and (after := _after_aside(line, depth)) is not None:
+            depth, first_line = after, first_line if depth else number
             continue
+        if depth == _IN_COMMENT:
+            raise FormatError("text follows the end of a comment; give it its own line", number)
+        if " ))" in line and _BARE_BRACKET.search(line):
+            bare_bracket_line = number
         for token in _TOKEN.findall(line):
             if token == "(":
                 if not depth:
@@ -32,6 +43,9 @@ def parse(text: str) -> Iterator[Graph]:
             elif token == ")":
                 depth -= 1
                 if not depth:
+                    if bare_bracket_line >= first_line and "" in labels[1:]:
+                        reason = "a word seems to be a bracket; write -LRB- and -RRB-"
+                        raise FormatError(reason, bare_bracket_line)
                     yield tree_from_preorder(labels, depths, line=first_line)
             elif label_is_next:
                 labels[-1] = token
@@ -39,15 +53,26 @@ def parse(text: str) -> Iterator[Graph]:
                 labels.append(token)
                 depths.append(depth)
             label_is_next = token == "("
+    if depth == _IN_COMMENT:
+        raise FormatError("the comment that starts here is never closed", first_line)
     if depth:
         raise never_closed(depth, first_line)
 
 
 def left_open(line: str, before: int) -> int:
-    """Return how many brackets are open after this line."""
-    if not before and line.startswith(_BANNER):
-        return 0
+    """Return how many brackets are open after this line, or -1 inside a comment."""
+    if before <= 0 and (after := _after_aside(line, before)) is not None:
+        return after
     return max(before + line.count("(") - line.count(")"), 0)
+
+
+def _after_aside(line: str, before: int) -> int | None:
+    """Return `left_open` for a line outside all trees that is no part of one, or else None."""
+    if before != _IN_COMMENT and not line.startswith(_COMMENT_START):
+        return 0 if _ASIDE.match(line) else None
+    if not (end := _COMMENT_END.search(line)):
+        return _IN_COMMENT
+    return None if line[end.end() :].strip() else 0
 
 
 def outside_brackets(token: str, line: int) -> FormatError:

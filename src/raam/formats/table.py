@@ -15,6 +15,7 @@ _NEEDS_QUOTES = re.compile(r'["\n\r]|\A[\s\ufeff]|\s\Z')
 _HAS_SEPARATOR = re.compile(r"[\t,;|]")
 # A spreadsheet would run such a cell as a formula. One more apostrophe in front keeps it text.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?")
 
 Row = tuple[int, list[str]]
 
@@ -23,6 +24,7 @@ def read_rows(text: str, separator: str) -> Iterator[Row]:
     """Yield each row that has content, with its line and without empty cells at its end."""
     start, line = 0, 1
     while start < len(text):
+        start += text.startswith("\ufeff", start)  # left by joining files end to end
         stop = text.find("\n", start)
         stop = len(text) if stop < 0 else stop
         source, breaks = text[start:stop], 1
@@ -65,7 +67,7 @@ def write_rows(rows: Iterable[Iterable[str]], separator: str) -> str:
     """Return text that `read_rows` inverts and in which no cell is a formula."""
 
     def spell(cell: str) -> str:
-        if _FORMULA.match(cell):
+        if _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell):
             cell = "'" + cell
         splits = "\t" in cell if separator == "\t" else _HAS_SEPARATOR.search(cell)
         return '"' + cell.replace('"', '""') + '"' if splits or _NEEDS_QUOTES.search(cell) else cell

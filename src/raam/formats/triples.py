@@ -16,13 +16,18 @@ from raam.graph import Graph
 SUFFIX_OPTIONS = {".csv": {"separator": ","}}
 
 _HEADERS = (("head", "relation", "tail"), ("subject", "predicate", "object"))
-_RELATION_NAMES = "relation|relationship|predicate|rel|pred"
+_RELATION_NAMES = (
+    "relation|relationship|predicate|rel|pred|prädikat|prédicat|predicado|predicato|predicaat"
+    "|beziehung|relación|relacion|relação|relazione|предикат|отношение|关系|谓语|谓词|関係|述語|관계"
+)
 _COLUMN_NAMES = [
     re.compile(f"(?:{names})(?:id|name|label|entity|node|type)?")
     for names in (
-        "head|subject|source|from|subj|src|start|entity|entity1|node1|e1|h|s",
+        "head|subject|source|from|subj|src|start|entity|entity1|node1|e1|h|s"
+        "|subjekt|sujet|sujeto|sujeito|soggetto|субъект|头实体|实体1|实体|主语|主体|主語|주어",
         f"{_RELATION_NAMES}|edge|property|attribute|label|type|link|interaction|r|p",
-        "tail|object|target|to|obj|dst|destination|end|value|entity2|node2|e2|t|o",
+        "tail|object|target|to|obj|dst|destination|end|value|entity2|node2|e2|t|o"
+        "|objekt|objet|objeto|oggetto|объект|尾实体|实体2|宾语|客体|目的語|목적어",
     )
 ]
 _SAMPLE_ROWS = 200
@@ -218,7 +223,8 @@ def _has_column_names(cells: Sequence[str]) -> bool:
     if all(re.fullmatch(r"(col|column|field|v|x)[0-3]", _plain_name(cell)) for cell in cells):
         return True
     roles = [_role(cell) if len(cell) > 1 else None for cell in cells]
-    return 1 in roles or roles.count(None) < 2 or tuple(cells) == ("0", "1", "2")
+    says_relation = re.search(r"(?i)[_ ](relation|predicate)$", cells[1]) is not None
+    return says_relation or 1 in roles or roles.count(None) < 2 or tuple(cells) == ("0", "1", "2")
 
 
 def _check_first_fact(first: Row, facts: set[Fact]) -> None:
