@@ -126,3 +126,16 @@ def test_trees_are_not_recalled_as_facts(cli, tmp_path):
     cli("store", DATA / "sentences.ptb", "-o", tmp_path / "m")
     result = cli("recall", tmp_path / "m", "-o", tmp_path / "back.tsv")
     assert result.status == 1 and "two nodes with the label" in result.err
+
+
+@pytest.mark.parametrize("marker", ['label=""', "shape=point", "style=invis", "shape=plaintext"])
+def test_a_run_starts_behind_the_start_marker(cli, tmp_path, marker):
+    text = f"digraph {{ q1; go [{marker}]; go -> q0; q0 -> q1 [label=a]; q1 -> q0 [label=a] }}"
+    (tmp_path / "a.dot").write_text(text)
+    cli("store", tmp_path / "a.dot", "-o", tmp_path / "m")
+    result = cli("query", tmp_path / "m", "--path", "a")
+    assert result.out == "q1\n" and "starting at 'q0'" in result.err
+
+
+def test_an_iri_in_angle_brackets_gets_a_hint(cli, animals):
+    assert "without <" in cli("query", animals, "--pattern", "?x <urn:isa> ?y").err

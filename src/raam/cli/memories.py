@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 import sys
 from collections.abc import Mapping
 from itertools import compress
@@ -105,16 +106,24 @@ def query(
         raise typer.BadParameter("it needs --path", param_hint="--separator")
     steps = None if path is None else _steps(path)
     model = open_model(memory, "memory")
+    asked = " ".join(filter(None, (label, edge, to, path, pattern)))
+    hint = "; write IRIs without < and >" if re.search(r"<\w+:[^\s<>]*>", asked) else ""
     if pattern is not None:
-        _print_solutions(model, model.match(pattern), as_json)
+        _print_solutions(model, model.match(pattern), as_json, hint)
         return
     found = model.query(label, edge, to, method=method) if keyed or steps is None else None
+    if found is None:
+        found = model.reach([])
+        more = f" and {len(found) - 1:,} more" if len(found) > 1 else ""
+        for first in model.labels(found[:1]):
+            print(f"starting at {first!r}{more}; --label chooses the start", file=sys.stderr)
     if steps is not None:
         found = model.reach(steps, found, separator=separator)
     if as_json:
         print(json.dumps(_as_objects(model, model.read(found))))
         return
-    hint = "; if edges say input/output, add --separator /" if steps and not separator else ""
+    if steps and not (separator or hint):
+        hint = "; if edges say input/output, add --separator /"
     _print_rows([[text] for text in model.labels(found)], hint)
 
 
@@ -148,7 +157,9 @@ def _json_values(attributes: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _print_solutions(memory: Any, solutions: list[dict[str, Any]], as_json: bool) -> None:
+def _print_solutions(
+    memory: Any, solutions: list[dict[str, Any]], as_json: bool, hint: str
+) -> None:
     names = list(solutions[0]) if solutions else []
     columns = [[solution[name] for solution in solutions] for name in names]
     columns = [col if isinstance(col[0], str) else memory.labels(col) for col in columns]
@@ -158,7 +169,7 @@ def _print_solutions(memory: Any, solutions: list[dict[str, Any]], as_json: bool
     elif names:
         _print_rows([[f"?{name}" for name in names], *rows])
     else:
-        _print_rows([["true"] for _ in rows])
+        _print_rows([["true"] for _ in rows], hint)
 
 
 def _print_rows(rows: list[list[str]], hint: str = "") -> None:

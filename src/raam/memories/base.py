@@ -210,7 +210,8 @@ class Memory(Model):
         Args:
             path: edge labels. A string is a word of one-character labels.
             start: a pointer or a batch. By default every graph's first root or, if that is a
-                blank node with only blank edges, as DOT files mark a start state, its targets.
+                blank, invisible or shapeless node with only blank edges, as DOT files mark a start
+                state, its targets.
             separator: if given, only the part of an edge's label before it counts, without
                 surrounding spaces: "/" runs a Mealy machine, whose edges say `input/output`.
         """

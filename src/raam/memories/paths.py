@@ -12,6 +12,8 @@ from raam.memories.records import Table, distinct
 if TYPE_CHECKING:
     from raam.memories.base import Memory
 
+_SHAPES_OF_MARKERS = ("point", "none", "plain", "plaintext")
+
 
 def follow(memory: "Memory", at: np.ndarray, path: Sequence[str | int]) -> np.ndarray:
     """Return the one node at the end of a path from one node."""
@@ -51,7 +53,10 @@ def start_states(memory: "Memory") -> np.ndarray:
         own = slice(table.offsets[row], table.offsets[row + 1])
         node = memory._node_vocabulary.symbols[table.symbols[row]]
         edges = [memory._edge_vocabulary.symbols[number] for number in table.edge_symbols[own]]
-        marker = edges and not any(symbol.label.strip() for symbol in (node, *edges))
+        style = str(node.attributes.get("style", ""))
+        unseen = not node.label.strip() or "invis" in style
+        unseen |= node.attributes.get("shape") in _SHAPES_OF_MARKERS
+        marker = unseen and edges and not any(edge.label.strip() for edge in edges)
         states += table.targets[own].tolist() if marker else [root]
     return np.array(states, np.int64)
 
