@@ -33,6 +33,7 @@ SETS = {
     "trig7": (64, 300, 0.530),
 }
 HVAE_DIM = 128  # as in its published configuration
+HVAE_EPOCHS = 40  # its package's default of 20 leaves it far short of the published figures
 
 
 def postfix(tree):
@@ -53,7 +54,7 @@ def levenshtein(first, second):
 
 
 class Hvae:
-    """HVAE with its package's training loop and defaults."""
+    """HVAE with its package's training loop."""
 
     def __init__(self, seed):
         self.api = import_module("SRToolkit.approaches.EDHiE")
@@ -79,7 +80,7 @@ class Hvae:
         self.model = self.api.HVAE(len(arities), HVAE_DIM, self.library)
         data = self.api.TreeDataset(self.nodes(trees))
         with contextlib.redirect_stderr(io.StringIO()):  # its progress bars
-            self.api.train_hvae(self.model, data, self.library, verbose=False)
+            self.api.train_hvae(self.model, data, self.library, HVAE_EPOCHS, verbose=False)
         return self
 
     @torch.no_grad()

@@ -77,15 +77,16 @@ class Forest:
         given = as_graphs(graphs)
         trees = given if flat else [flatten(graph) for graph in given]
         try:
-            labels = chain.from_iterable(tree.labels for tree in trees)
+            labels = chain.from_iterable([tree.labels for tree in trees])
             self.labels = _integers(map(vocabulary.ids.__getitem__, labels))
         except KeyError:
             reasons = enumerate(map(vocabulary.obstacle, trees))
             raise unfit_error(given, [Failure(i, why) for i, why in reasons if why]) from None
         self.sizes = _integers(map(len, trees))
         self.roots = self.sizes.cumsum() - self.sizes
-        starts = _integers(chain.from_iterable(tree.offsets[:-1] for tree in trees))
-        degrees = _integers(chain.from_iterable(tree.offsets[1:] for tree in trees)) - starts
+        offsets = _integers(chain.from_iterable([tree.offsets for tree in trees]))
+        at = np.arange(len(self.labels)) + np.arange(len(trees)).repeat(self.sizes)
+        starts, degrees = offsets[at], offsets[at + 1] - offsets[at]
         first = starts + 1 + self.roots.repeat(self.sizes)
         fields = np.arange(VALENCE)
         self.children = np.where(fields < degrees[:, None], first[:, None] + fields, ABSENT)
@@ -118,7 +119,8 @@ class Forest:
         `swap` is given each level's inner nodes, and names the nodes whose children they get.
         """
         rows = np.arange(len(nodes))
-        levels, owners, runs, all_sources, all_places = [], [], [], [], []
+        levels: list[np.ndarray] = []
+        owners, runs, all_sources, all_places = [], [], [], []
         while len(nodes) or not levels:
             arities = np.where(nodes == ABSENT, ABSENT, self.arities[nodes])
             inner, leaves = (arities > 0).nonzero()[0], (arities == 0).nonzero()[0]

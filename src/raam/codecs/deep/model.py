@@ -9,7 +9,7 @@ import torch
 
 from raam.checkpoints import Checkpoint
 from raam.codecs.base import Codec, Failure, Guess, unfit_error
-from raam.codecs.deep import checksum
+from raam.codecs.deep import coding
 from raam.codecs.deep.decoder import TreeDecoder
 from raam.codecs.deep.encoder import TreeEncoder
 from raam.codecs.deep.fitting import Run
@@ -18,17 +18,15 @@ from raam.codecs.deep.layers import check_sizes
 from raam.codecs.deep.lessons import hold_out
 from raam.codecs.deep.objective import Autoencoder
 from raam.codecs.deep.vocabulary import Vocabulary, too_large
-from raam.codecs.flatten import flatten, unflatten
+from raam.codecs.flatten import flatten
 from raam.distributed import Team
 from raam.errors import InputError
 from raam.files import PathLike
 from raam.graph import Graph
 from raam.integrations import as_graphs
-from raam.storage import Tensors
-from raam.storage import checksum as digest
+from raam.storage import Tensors, checksum
 from raam.training import Measures, check_amount, check_count, resolve_device
 
-_TOLERANCE = 1e-4  # for each unit, whose typical size is 1
 _FREE_ON_RESUMING = ("max_seconds", "max_steps", "device", "checkpoint", "distributed")
 _REPORT_WORK = 2e8  # nodes times labels in the final check, which takes a few seconds at most
 
@@ -183,10 +181,10 @@ class DeepRAAM(Codec):
         forest = Forest(distinct.values(), self.vocabulary, flat=True)
 
         arrays = {"labels": forest.labels, "children": forest.children}
-        data = digest(self.vocabulary.state(), arrays)
+        data = checksum(self.vocabulary.state(), arrays)
         settings = {k: v for k, v in self._params.items() if k not in _FREE_ON_RESUMING}
         limits = {"data": data, "seconds": self.max_seconds, "steps": self.max_steps}
-        team.require_same(int(digest(settings | limits, {})[:12], 16), "their data or settings")
+        team.require_same(int(checksum(settings | limits, {})[:12], 16), "their data or settings")
         checkpoint = Checkpoint(self.checkpoint, data, settings) if self.checkpoint else None
 
         random = np.random.default_rng(self.seed)
@@ -225,37 +223,14 @@ class DeepRAAM(Codec):
             return "it is far larger than any that was fitted; fit on its like, or use LinearRAAM"
         return "the model has not learned it; train for longer, raise dim, or use LinearRAAM"
 
-    # Both directions compute in float64. In float32 the rounding, and so a close decision, would
-    # depend on the size of the batch.
-
-    @torch.no_grad()
     def _encode(self, graphs: list[Graph]) -> np.ndarray:
-        batch = Forest(graphs, self.vocabulary, flat=True).batch()
-        return self.encoder(batch, torch.float64).float().cpu().numpy()
+        return coding.encode(self._network, graphs)
 
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
-        given = vectors.astype(np.float64)
-        given /= np.maximum(1, np.abs(given).max(axis=1, keepdims=True) / 1e6)  # no overflow
-        guesses = self._read(given, free=False)
-        if doubtful := [row for row, guess in enumerate(guesses) if not guess.verified]:
-            for row, guess in zip(doubtful, self._read(given[doubtful], free=True), strict=True):
-                if guess.verified:  # it has a known label with a new number of children
-                    guesses[row] = guess
-        return guesses
+        return coding.decode(self._network, vectors, hurry=True)
 
-    def _read(self, given: np.ndarray, free: bool) -> list[Guess]:
-        trees = self.decoder.read(torch.from_numpy(given).to(self.decoder.labels.device), free)
-        again = self._encode(trees)
-        matches = np.abs(again - given).max(axis=1) < _TOLERANCE
-        matches &= checksum.read(again) == checksum.read(given)
-        return list(map(self._guess, trees, matches.tolist()))
-
-    def _guess(self, tree: Graph, matches: bool) -> Guess:
-        if matches:
-            graph = unflatten(tree)
-            if graph is tree or flatten(graph) == tree:
-                return Guess(graph, True)
-        return Guess(unflatten(self.vocabulary.well_formed(tree)), False)
+    def _decode_own(self, vectors: np.ndarray, graphs: list[Graph]) -> list[Guess]:
+        return coding.decode(self._network, vectors, hurry=False)
 
     def _state(self) -> tuple[dict[str, Any], Tensors]:
         weights = self._network.state_dict()
