@@ -26,7 +26,8 @@ _CHOICES: dict[str, Collection[str]] = {
 _COUNTS = {"dim": (1, 1024), "fields": (1, 256), "label_units": (1, 1024), "copies": (1, 1024)}
 _MOST_UNITS = 8192
 _LEARNED_ONLY = {"rule": "unrolled", "void": "dont_care", "outputs": "sigmoid", "copies": None}
-_RATES = {"fixed": 0.01, "unrolled": 0.04, "published": 0.02}
+# Each rule's rate at the paper's sizes, and the power of the size by which it falls above them.
+_RATES = {"fixed": (0.01, 0), "unrolled": (0.04, 0.5), "published": (0.02, 1)}
 _PAPER_RECORDS, _PAPER_UNITS, _ONE_HOT_UNITS = 24, 300, 8
 
 
@@ -131,8 +132,9 @@ def make_plans(given: Mapping[str, Any], records: int, fields: int) -> list[Plan
             most, max(60_000 // (units * dim), 4 if records < 64 else 1)
         )
         rate = given["learning_rate"]
-        if rate is None:  # the published rule sums its error, so a larger net needs a lower rate
-            rate = _RATES[rule] * (min(1, _PAPER_UNITS / units) if rule == "published" else 1)
+        if rate is None:
+            rate, power = _RATES[rule]
+            rate *= min(1, _PAPER_UNITS / units) ** power
         kept = {name: given[name] for name in ("label_units", "void", "outputs", "momentum")}
         return Plan(
             rule, dim, hidden, copies=copies, learning_rate=rate, tolerance=given["tolerance"],

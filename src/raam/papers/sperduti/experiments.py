@@ -265,7 +265,7 @@ EXPERIMENTS = (
         "Edges assigned to fields by the paper's three rules",
         _assignment,
         f"On the stand-in graph. {_BATCH}{_COMPARISON_EPOCHS:,} epochs. Moved edges need two more "
-        "label units, for their order.",
+        "label units, for their order, which may help too.",
     ),
     Experiment(
         "sperduti-representation",
