@@ -80,6 +80,9 @@ def test_a_graph_is_immutable():
 @pytest.mark.parametrize(
     ("build", "message"),
     [
+        (lambda: Graph(["a", "b"], [("a", "b")]), "two positions"),
+        (lambda: Graph([("a", "b")]), "must be a mapping"),
+        (lambda: Graph(["a"]).children(-1), "no node -1"),
         (lambda: Graph([1]), "label must be text"),
         (lambda: Graph(["a"], [(0, 1)]), "leaves a graph"),
         (lambda: Graph(["a", "b"], roots=[0]), "no root reaches node 1"),

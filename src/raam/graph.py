@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
-from operator import le
+from operator import index, le
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -209,6 +209,8 @@ class Graph:
 
     def children(self, node: int) -> tuple[int, ...]:
         """Return the targets of a node's edges, in order."""
+        if not 0 <= node < len(self.labels):
+            raise InputError(f"there is no node {node} in a graph of {len(self)} nodes")
         return self.targets[self.offsets[node] : self.offsets[node + 1]]
 
     def nodes(self) -> Iterator[tuple[str, Attributes]]:
@@ -218,13 +220,12 @@ class Graph:
     def edges(self, node: int | None = None) -> Iterator[Edge]:
         """Yield the edges that leave `node`, or all edges, in order."""
         for source in range(len(self)) if node is None else (node,):
-            for i in range(self.offsets[source], self.offsets[source + 1]):
-                yield Edge(source, self.targets[i], self.edge_labels[i], self.edge_attributes[i])
+            targets = self.children(source)
+            for i, target in enumerate(targets, self.offsets[source]):
+                yield Edge(source, target, self.edge_labels[i], self.edge_attributes[i])
 
     def subgraph(self, node: int) -> "Graph":
         """Return all that `node` reaches, with `node` as the root."""
-        if not 0 <= node < len(self):
-            raise InputError(f"there is no node {node} in a graph of {len(self)} nodes")
         order, number = [node], {node: 0}
         edges: list[EdgeSpec] = []
         for source in order:
@@ -298,8 +299,11 @@ def _texts(labels: Iterable[str]) -> tuple[str, ...]:
 def _group_by_source(edges: Iterable[EdgeSpec], size: int) -> list[list[Any]]:
     outgoing: list[list[Any]] = [[] for _ in range(size)]
     for edge in edges:
-        if not (0 <= edge[0] < size and 0 <= edge[1] < size):
-            raise InputError(f"edge {edge[0]} -> {edge[1]} leaves a graph of {size} nodes")
+        try:
+            if not (0 <= index(edge[0]) < size and 0 <= index(edge[1]) < size):
+                raise InputError(f"edge {edge[0]} -> {edge[1]} leaves a graph of {size} nodes")
+        except (TypeError, IndexError):
+            raise InputError(f"an edge starts with two positions in nodes, not {edge!r}") from None
         outgoing[edge[0]].append(edge)
     return outgoing
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from raam.batches import batches
-from raam.codecs.base import Codec, Failure, undecodable_error, unfit_error
+from raam.codecs.base import Codec
+from raam.codecs.outcomes import Failure, unfit_error
 from raam.errors import CapacityError, DecodeError
 from raam.files import PathLike
 from raam.formats import write
@@ -59,7 +60,9 @@ def decode_to_file(
                 try:
                     yield from model.decode(block, strict=strict)
                 except DecodeError as error:
-                    raise undecodable_error([first + error.items[0]], f"{vectors}: ") from None
+                    row = error.items[0]
+                    reason = str(error).replace(f"vector {row}", f"vector {first + row}", 1)
+                    raise DecodeError(f"{vectors}: {reason}", [first + row]) from None
                 bar.update(len(block))
 
     write(graphs(), path, format)

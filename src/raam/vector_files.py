@@ -18,7 +18,8 @@ from raam.graph import Graph
 _BLOCK_UNITS = 2**22
 
 
-def _note_path(path: PathLike) -> Path:
+def note_path(path: PathLike) -> Path:
+    """Return where the note on these vectors lies."""
     return Path(f"{path}.json")
 
 
@@ -59,7 +60,7 @@ def writing_vectors(path: PathLike, model: Any) -> Iterator[VectorWriter]:
         # The note names the vectors' hash, so it never speaks for other content.
         note = {"model": model.fingerprint, "sha256": writer.digest.hexdigest()}
         if Path(path).is_file() or not Path(path).exists():
-            with replacing(_note_path(path)) as note_stream:
+            with replacing(note_path(path)) as note_stream:
                 note_stream.write(json.dumps(note | {"origins": writer.origins}).encode())
 
 
@@ -103,7 +104,7 @@ class VectorFile:
             yield first, np.array(np.atleast_2d(self.mapped())[first : first + size], order="C")
 
     def _current_note(self) -> dict[str, Any] | None:
-        path = _note_path(self.path)
+        path = note_path(self.path)
         if not path.exists():
             return None
         digest = hashlib.sha256()

@@ -126,6 +126,10 @@ def test_bad_input_loses_nothing(cli, content, phrase):
 
 def test_slips_of_the_hand(cli):
     refused(cli("fit", "in.ptb", "-o", "in.ptb"), "also an input")
+    refused(cli("fit", ".", "-o", "in.ptb"), "also an input")
+    refused(cli("encode", "m.raam", "z.npy.json", "-o", "z.npy"), "also an input")
+    refused(cli("encode", "m.raam", "in.ptb", "-o", "z.csv"), "end the name in .npy")
+    refused(cli("fit", "in.ptb", "-o", "-"), "cannot be printed")
     refused(cli("fit", "in.ptb", "-o", "no/m.raam"), "no folder")
     refused(cli("fit", "absent.ptb", "-o", "m.raam"), "absent.ptb: No such file")
     refused(cli("encode", "in.ptb", "in.ptb", "-o", "z.npy"), "not a raam model")
@@ -133,6 +137,13 @@ def test_slips_of_the_hand(cli):
     assert cli("fit", "in.ptb").status == 2
     assert cli("fit", "in.ptb", "-o", "m.raam", "--model", "nope").status == 2
     assert cli("fit", "in.ptb", "-o", "m.raam", "--device", "cpu").status == 2
+
+
+def test_convert_joins_sets_of_facts(cli):
+    Path("a.tsv").write_text("dog\tisa\tanimal\n")
+    Path("b.tsv").write_text("cat\tisa\tanimal\n")
+    assert cli("convert", "a.tsv", "b.tsv", "-o", "all.tsv").status == 0
+    assert raam.read("all.tsv") == raam.loads("cat,isa,animal\ndog,isa,animal", "triples")
 
 
 def test_convert_and_info(cli):

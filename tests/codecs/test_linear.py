@@ -210,3 +210,16 @@ def test_editing_on_vectors(model):
 def test_bad_settings_are_refused(options):
     with pytest.raises(raam.InputError, match=next(iter(options))):
         LinearRAAM(**options)
+
+
+def test_swapped_roles_show_in_the_distance(model):
+    swapped = raam.loads("(S (NP (N dog)) (NP (N cat))) (S (NP (N cat)) (NP (N dog)))", "penn")
+    first, second = model.embed(swapped)
+    assert np.linalg.norm(first - second) > 0.3
+
+
+def test_a_width_too_small_for_the_noise_is_refused():
+    tiny = Graph.tree("a", "b", "c")
+    assert LinearRAAM(127).fit(tiny).dim == 127
+    with pytest.raises(raam.CapacityError, match="dim="):
+        LinearRAAM(127, noise=0.5).fit(tiny)

@@ -9,9 +9,10 @@ import typer
 
 from raam.cli import shared
 from raam.cli.shared import DEFAULT_ENCODING, check_output, corpus_of, open_model, read_files
-from raam.errors import describe_place
+from raam.errors import InputError, describe_place
 from raam.formats import format_of
 from raam.registry import names_in
+from raam.words import counted
 
 commands = typer.Typer()
 VectorsPath = Annotated[Path, typer.Argument(metavar="VECTORS.npy", help="One vector a row.")]
@@ -61,16 +62,20 @@ def encode(
     keep: shared.Keep = None,
 ) -> None:
     """Write one checked vector for each structure."""
-    from raam.codecs.base import Failure
+    from raam.codecs.outcomes import Failure
     from raam.jobs import encode_to_file
+    from raam.vector_files import note_path
 
     def report(failure: Failure) -> None:
         print(f"skipped {failure.name}: {failure.reason}", file=sys.stderr)
 
     check_output(output, model, *files)
+    check_output(note_path(output), model, *(file for file in files if not Path(file).is_dir()))
+    if output.suffix.lower() not in (".npy", ""):
+        raise InputError(f"{output}: vectors are written in NumPy's format; end the name in .npy")
     codec, corpus = open_model(model, "codec"), corpus_of(files, format, encoding, keep)
     rows = encode_to_file(codec, corpus, output, on_unfit=report if skip_unfit else None)
-    print(f"{output}: {shared.count(rows, 'vector')} of width {codec.dim:,}")
+    print(f"{output}: {counted(rows, 'vector')} of width {codec.dim:,}")
 
 
 @commands.command()

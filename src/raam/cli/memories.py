@@ -6,7 +6,6 @@ import math
 import re
 import sys
 from collections.abc import Mapping
-from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +14,6 @@ import typer
 from raam.cli import shared
 from raam.cli.shared import DEFAULT_ENCODING, check_output, open_model
 from raam.formats import FACT_FORMATS, format_of, merge_facts
-from raam.graph import Graph
 from raam.registry import names_in
 from raam.words import counted
 
@@ -39,20 +37,10 @@ def store(
     memory = shared.new_model("memory", model, seed=seed, max_seconds=max_seconds, device=device)
     check_output(output, *files)
     given = shared.read_files(files, format, encoding, keep)
-    memory.fit(_with_facts_merged(given, format)).save(output)
+    memory.fit(shared.with_facts_merged(given, format)).save(output)
     facts = memory.describe()
     graphs, nodes, edges = (counted(facts[noun + "s"], noun) for noun in ("graph", "node", "edge"))
     print(f"{output}: {graphs} stored, with {nodes} and {edges}")
-
-
-def _with_facts_merged(graphs: list[Graph], format: str | None) -> list[Graph]:
-    """Put one graph of all the sets of facts in the place of the first."""
-    are_facts = [format_of(graph.meta["source"], format) in FACT_FORMATS for graph in graphs]
-    if sum(are_facts) < 2:
-        return graphs
-    kept = [graph for graph, is_facts in zip(graphs, are_facts, strict=True) if not is_facts]
-    kept.insert(are_facts.index(True), merge_facts(compress(graphs, are_facts)))
-    return kept
 
 
 @commands.command()

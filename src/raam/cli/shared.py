@@ -3,13 +3,16 @@
 import inspect
 import json
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import raam
+from raam.formats import FACT_FORMATS, format_of, merge_facts
 from raam.registry import MODELS, names_in
+from raam.words import counted
 
 Files = Annotated[
     list[str], typer.Argument(metavar="FILE...", help="Files, folders, or - for standard input.")
@@ -48,6 +51,16 @@ def read_files(
     return list(corpus_of(files, format, encoding, keep))
 
 
+def with_facts_merged(graphs: list[raam.Graph], format: str | None) -> list[raam.Graph]:
+    """Put one graph of all the sets of facts in the place of the first."""
+    are_facts = [format_of(graph.meta["source"], format) in FACT_FORMATS for graph in graphs]
+    if sum(are_facts) < 2:
+        return graphs
+    kept = [graph for graph, is_facts in zip(graphs, are_facts, strict=True) if not is_facts]
+    kept.insert(are_facts.index(True), merge_facts(compress(graphs, are_facts)))
+    return kept
+
+
 def write_structures(graphs: Sequence[raam.Graph], output: str, format: str) -> None:
     """Write the structures, and say so."""
     raam.write(graphs, output, format)
@@ -57,12 +70,7 @@ def write_structures(graphs: Sequence[raam.Graph], output: str, format: str) -> 
 def report_written(number: int, output: str) -> None:
     """Say how many structures were written, unless they went to standard output."""
     if output != "-":
-        print(f"{output}: {count(number, 'structure')} written")
-
-
-def count(number: int, noun: str) -> str:
-    """Return a number with its noun, such as "1 vector" or "1,024 vectors"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        print(f"{output}: {counted(number, 'structure')} written")
 
 
 def new_model(family: str, name: str, **options: Any) -> Any:
@@ -88,12 +96,23 @@ def open_model(path: Path, family: str) -> Any:
 def check_output(output: str | Path, *inputs: str | Path) -> None:
     """Refuse, before any long work, an output that cannot be written or that is an input."""
     path = Path(output)
+    if output == Path("-"):  # an output that can be printed is a string
+        raise raam.InputError("this output cannot be printed; name a file to write")
     if path.is_dir():
         raise raam.InputError(f"{output}: is a folder; name a file to write")
     if not path.parent.is_dir():
         raise raam.InputError(f"{output}: there is no folder {path.parent}")
-    if path.is_file() and any(Path(file).exists() and path.samefile(file) for file in inputs):
+    if path.is_file() and any(_is_read_from(path, Path(given)) for given in inputs):
         raise raam.InputError(f"{output}: is also an input, and would be lost; write elsewhere")
+
+
+def _is_read_from(file: Path, given: Path) -> bool:
+    from raam.storage import looks_like_model
+
+    if not given.is_dir():
+        return given.exists() and file.samefile(given)
+    is_result = file.suffix in (".npy", ".html", ".png", ".svg") or looks_like_model(file)
+    return file.resolve().is_relative_to(given.resolve()) and not is_result
 
 
 def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:

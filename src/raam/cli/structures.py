@@ -10,7 +10,7 @@ import typer
 import raam
 from raam.cli import shared
 from raam.cli.shared import DEFAULT_ENCODING, check_output, read_files
-from raam.formats import format_of
+from raam.formats import FACT_FORMATS, format_of
 
 commands = typer.Typer()
 
@@ -32,7 +32,10 @@ def convert(
     except raam.RaamError as error:
         raise raam.InputError(str(error).replace("--format", "--to")) from error
     check_output(output, *files)
-    shared.write_structures(read_files(files, format, encoding, keep), output, target)
+    graphs = read_files(files, format, encoding, keep)
+    if target in FACT_FORMATS:
+        graphs = shared.with_facts_merged(graphs, format)
+    shared.write_structures(graphs, output, target)
 
 
 @commands.command()

@@ -8,9 +8,11 @@ import typer
 
 import raam
 from raam.cli import shared
-from raam.cli.shared import DEFAULT_ENCODING, check_output, count, open_model, read_files
+from raam.cli.shared import DEFAULT_ENCODING, check_output, open_model, read_files
 from raam.formats import format_of
+from raam.formats.catalog import FORMAT_OF_SUFFIX, suffix_of
 from raam.registry import names_in
+from raam.words import counted
 
 commands = typer.Typer()
 _UNSURE, _LISTED = 0.5, 5
@@ -25,6 +27,12 @@ def learn(
         str, typer.Option(help=f"One of {', '.join(names_in('transducer'))}.")
     ] = "subtree",
     dim: Annotated[int | None, typer.Option(min=1, help="The codes' width.")] = None,
+    source_codec: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="For map: a saved codec for the sources.")
+    ] = None,
+    target_codec: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="For map: another for the targets.")
+    ] = None,
     seed: shared.Seed = 0,
     max_seconds: shared.MaxSeconds = None,
     device: shared.Device = None,
@@ -36,16 +44,21 @@ def learn(
     keep: shared.Keep = None,
 ) -> None:
     """Learn to turn each source into the target at the same place."""
+    paths = {"source_codec": source_codec, "target_codec": target_codec}
+    codecs = {side: open_model(path, "codec") for side, path in paths.items() if path}
     transducer = shared.new_model(
-        "transducer", model, dim=dim, seed=seed, max_seconds=max_seconds, device=device
+        "transducer", model, dim=dim, seed=seed, max_seconds=max_seconds, device=device, **codecs
     )
-    check_output(output, sources, targets)
+    check_output(output, sources, targets, *filter(None, paths.values()))
     first = read_files([sources], format, encoding, keep)
-    second = read_files([targets], target_format or _format_for(targets, format), encoding, keep)
+    target_format = target_format or _format_beside(targets, sources, format)
+    second = read_files([targets], target_format, encoding, keep)
     _check_paired(first, second, sources, targets)
     share = transducer.fit(first, second).exact_share
     transducer.save(output)
-    print(f"{output}: learned from {count(len(first), 'pair')}, {_percent(share)} of them exactly")
+    print(
+        f"{output}: learned from {counted(len(first), 'pair')}, {_percent(share)} of them exactly"
+    )
     if share < 0.9:
         _warn("many training pairs come out wrong; try more pairs, --max-seconds or --model")
 
@@ -76,11 +89,11 @@ def apply(
     keep: shared.Keep = None,
 ) -> None:
     """Write the model's best guess for each structure, and name the guesses that are unsure."""
-    from raam.codecs.base import name_item
+    from raam.codecs.outcomes import name_item
     from raam.files import replacing
     from raam.transducers.base import share_equal
 
-    written = _output_format(output, to, files[0], format)
+    written = format_of(output, to or _format_beside(output, files[0], format))
     inputs = [model, *files, *filter(None, [targets])]
     check_output(output, *inputs)
     if confidence:
@@ -92,7 +105,7 @@ def apply(
         raise raam.InputError(f"{model}: goes one way only; for both, learn with --model dual")
     graphs = read_files(files, format, encoding, keep)
     if targets:
-        answers = read_files([targets], _format_for(targets, written), encoding, keep)
+        answers = read_files([targets], _format_beside(targets, output, written), encoding, keep)
         _check_paired(graphs, answers, ", ".join(files), targets)
     direction = transducer.reversed() if reverse else transducer
     guesses, scores = direction.predict_with_confidence(graphs)
@@ -116,26 +129,17 @@ def apply(
         _warn(name_those_under(_UNSURE))
 
 
-def _format_for(path: str, fallback: str | None) -> str | None:
-    """Return the format that a file's extension names, or else the other side's."""
-    try:
-        return format_of(path, None)
-    except raam.RaamError:
-        return fallback
-
-
-def _output_format(output: str, to: str | None, first_input: str, format: str | None) -> str:
-    """Return the format asked for, or the extension's, or else the input's."""
-    if to:
-        return format_of(output, to)
-    return _format_for(output, None) or format_of(first_input, format)
+def _format_beside(path: str, other: str, format: str | None) -> str | None:
+    """Return the other file's format, unless the extensions show that this one has its own."""
+    own, theirs = (FORMAT_OF_SUFFIX.get(suffix_of(each)) for each in (path, other))
+    return own if own not in (None, theirs) else format or theirs
 
 
 def _check_paired(first: list[raam.Graph], second: list[raam.Graph], one: str, other: str) -> None:
     if len(first) != len(second):
         raise raam.InputError(
-            f"{one} has {count(len(first), 'source')} and {other} has "
-            f"{count(len(second), 'target')}; give one target for each source, in the same order"
+            f"{one} has {counted(len(first), 'source')} and {other} has "
+            f"{counted(len(second), 'target')}; give one target for each source, in the same order"
         )
 
 

@@ -1,78 +1,32 @@
 """The codec contract, "never silently wrong", written once for all codecs."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from raam.arrays import as_vectors
 from raam.batches import batches
 from raam.codecs.neighbours import nearest
+from raam.codecs.outcomes import (
+    Evaluation,
+    Failure,
+    Guess,
+    name_item,
+    undecodable_error,
+    unfit_error,
+)
 from raam.codecs.paths import graft, node_at
-from raam.errors import CapacityError, DecodeError, InputError
+from raam.errors import InputError
 from raam.formats import Corpus
 from raam.graph import Graph
-from raam.integrations import as_graphs
+from raam.integrations import as_graph, as_graphs
 from raam.model import Model
 from raam.progress import progress_bar
 
 T = TypeVar("T")
-
-
-class Guess(NamedTuple):
-    """A decoder's complete best guess, and whether its encoding matches the vector."""
-
-    graph: Graph
-    verified: bool
-
-
-class Failure(NamedTuple):
-    """A structure that did not come back. It is `wrong` if another one passed the check."""
-
-    item: int
-    reason: str
-    wrong: bool = False
-    name: str = ""  # a phrase by which a user can find it
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """The outcome of encoding unchecked, decoding strictly and comparing with the input."""
-
-    count: int
-    exact: int
-    refused: int
-    wrong: int
-    dim: int
-    failures: tuple[Failure, ...]
-
-
-def name_item(graph: Graph, item: int) -> str:
-    """Return a phrase by which a user can find an item."""
-    return f"item {item} ({graph.place + ', ' if graph.place else ''}{len(graph):,} nodes)"
-
-
-def unfit_error(
-    graphs: Sequence[Graph] | Mapping[int, Graph], failures: Sequence[Failure], advice: str = ""
-) -> CapacityError:
-    """Return the error that names the first failure and counts the rest."""
-    first, others = failures[0], len(failures) - 1
-    rest = f" ({others:,} more failed too)" if others else ""
-    message = f"{name_item(graphs[first.item], first.item)} does not fit: {first.reason}{rest}"
-    return CapacityError(message + advice, sorted(failure.item for failure in failures))
-
-
-def undecodable_error(rows: Sequence[int], prefix: str = "") -> DecodeError:
-    """Return the error for vectors that failed the check."""
-    rest = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-    return DecodeError(
-        f"{prefix}no structure encodes to vector {rows[0]}{rest}: it is altered, from another "
-        "model, or of a structure that did not fit; strict=False (--best-guess) guesses",
-        rows,
-    )
 
 
 class Codec(Model):
@@ -158,11 +112,10 @@ class Codec(Model):
         vectors, failures = self._round_trip(as_graphs(graphs), first=first)
         return np.delete(vectors, [failure.item - first for failure in failures], axis=0), failures
 
-    def encode_subtrees(self, tree: Graph, *, strict: bool = True) -> np.ndarray:
+    def encode_subtrees(self, tree: Any, *, strict: bool = True) -> np.ndarray:
         """Return vectors of shape (len(tree), dim): row `n` encodes `tree.subgraph(n)`."""
         self._require_fit()
-        if not isinstance(tree, Graph):
-            raise InputError(f"encode_subtrees takes one Graph, not {type(tree).__name__}")
+        tree = as_graph(tree)
         vectors = np.empty((len(tree), self.dim), np.float32)
         for start in range(0, len(tree), self._batch_size):
             nodes = range(start, min(start + self._batch_size, len(tree)))

@@ -1,6 +1,7 @@
 """Exact nearest neighbours by Euclidean distance, in bounded memory."""
 
 from collections.abc import Callable
+from numbers import Integral
 
 import numpy as np
 
@@ -13,14 +14,15 @@ def nearest(
     stored: np.ndarray, view: Callable[[np.ndarray], np.ndarray], queries: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows of `view(stored)` nearest to each query, and their distances."""
-    if k < 1:
-        raise InputError(f"k must be at least 1, not {k}")
+    if not isinstance(k, Integral) or k < 1:
+        raise InputError(f"k must be a whole number from 1, not {k}")
     k = min(k, len(stored))
     rows = np.zeros((len(queries), k), np.int64)
     squares = np.full((len(queries), k), np.inf)
     for start in range(0, len(stored), _STORED_BLOCK):
         block = view(stored[start : start + _STORED_BLOCK]).astype(np.float64)
-        lengths = (block**2).sum(axis=1)
+        # The tiny slope makes earlier rows win ties.
+        lengths = (block**2).sum(axis=1) + 1e-12 * np.arange(start, start + len(block))
         for first in range(0, len(queries), _QUERY_BLOCK):
             some = slice(first, first + _QUERY_BLOCK)
             # A query's own squared length is the same for all rows, so it is left out.

@@ -1,6 +1,6 @@
 """Paths of child positions, for reading and editing one place in a structure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -12,6 +12,8 @@ def node_at(graph: Graph, path: Sequence[int]) -> int:
     """Return the node that the path leads to from the root; -1 is the last child."""
     if len(graph.roots) != 1:
         raise InputError(f"a path needs a structure with one root, not {len(graph.roots)}")
+    if not isinstance(path, Iterable):
+        raise InputError(f"a path is a list of child positions, such as [0, 1], not {path!r}")
     node = 0
     for depth, position in enumerate(path):
         children = graph.children(node)

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from raam.codecs.base import Codec, Evaluation
+    from raam.codecs.base import Codec
+    from raam.codecs.outcomes import Evaluation
 
 MAX_POINTS = 2000
 _OUTCOMES = {"exact": ACCENT, "refused": "#f0b357", "wrong": MARK}

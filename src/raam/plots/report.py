@@ -16,7 +16,8 @@ from raam.plots.text import visible
 from raam.words import counted
 
 if TYPE_CHECKING:
-    from raam.codecs.base import Codec, Evaluation, Failure
+    from raam.codecs.base import Codec
+    from raam.codecs.outcomes import Evaluation, Failure
 
 MAX_ROWS = 2000
 MAX_DRAWINGS, MAX_DRAWN_NODES, MAX_DRAWING_BYTES = 12, 400, 2_000_000

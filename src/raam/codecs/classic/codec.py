@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from raam.arrays import as_vectors
-from raam.codecs.base import Codec, Failure, Guess, unfit_error
+from raam.codecs.base import Codec
 from raam.codecs.classic.attractor import Attractor
 from raam.codecs.classic.closure import Closure, find_closure
 from raam.codecs.classic.fitting import (
@@ -22,6 +22,7 @@ from raam.codecs.classic.machine import Machine
 from raam.codecs.classic.network import Network
 from raam.codecs.classic.settings import Settings
 from raam.codecs.classic.symbols import Symbol, Vocabulary
+from raam.codecs.outcomes import Failure, Guess, unfit_error
 from raam.errors import CapacityError, DecodeError, InputError
 from raam.graph import Graph
 from raam.integrations import as_graphs

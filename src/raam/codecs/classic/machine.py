@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raam.codecs.base import Guess
 from raam.codecs.classic.forms import Form, LabelledForm, TerminalForm
 from raam.codecs.classic.network import Network
 from raam.codecs.classic.subtrees import Subtrees
 from raam.codecs.classic.symbols import INNER, Vocabulary
+from raam.codecs.outcomes import Guess
 from raam.graph import Graph
 
 _PROBES = 4

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from raam.codecs.base import Failure, unfit_error
 from raam.codecs.deep import checksum
 from raam.codecs.deep.vocabulary import GROUP, Vocabulary
 from raam.codecs.flatten import flatten
+from raam.codecs.outcomes import Failure, unfit_error
 from raam.graph import Graph
 from raam.integrations import as_graphs
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from raam.checkpoints import Checkpoint
-from raam.codecs.base import Codec, Failure, Guess, unfit_error
+from raam.codecs.base import Codec
 from raam.codecs.deep import coding
 from raam.codecs.deep.decoder import TreeDecoder
 from raam.codecs.deep.encoder import TreeEncoder
@@ -19,6 +19,7 @@ from raam.codecs.deep.lessons import hold_out
 from raam.codecs.deep.objective import Autoencoder
 from raam.codecs.deep.vocabulary import Vocabulary, too_large
 from raam.codecs.flatten import flatten
+from raam.codecs.outcomes import Failure, Guess, unfit_error
 from raam.distributed import Team
 from raam.errors import InputError
 from raam.files import PathLike

@@ -10,7 +10,7 @@ import numpy as np
 from raam.codecs.linear.cancellation import cancel
 from raam.codecs.linear.code_trees import CodeTrees, collapse, expand
 from raam.codecs.linear.compose import compose
-from raam.codecs.linear.decay import Decay, survey
+from raam.codecs.linear.decay import CLEARANCE, Decay, survey
 from raam.codecs.linear.layout import HEADER, MAX_DIM, MIN_DIM, STEP_BITS, Layout
 from raam.codecs.linear.priors import Priors
 from raam.codecs.linear.similarity import features_and_seals
@@ -133,6 +133,13 @@ class Code:
         loudness = np.maximum(0.1, 6 * noise * lengths / np.sqrt(layout.dim))
         vectors[:, -STEP_BITS:] = np.where(steps[:, None] & _BIT_VALUES, loudness, -loudness)
         return vectors
+
+    def can_outshout_noise(self, trees: Sequence[Graph]) -> np.ndarray:
+        """Return whether each tree has a decay at which all its nodes stand clear of the noise."""
+        batch = Batch.of(trees, self.vocabulary, self.layout, self.decay.noise)
+        undecayed = (1 + self.layout.digits) * np.diff(batch.trees.starts)
+        variance = self.decay.noise**2 * (undecayed + batch.others) / self.layout.dim
+        return CLEARANCE**2 * variance <= 1
 
     def unscaled(self, vectors: np.ndarray) -> np.ndarray:
         """Return float64 rows divided by their constant unit, where that can be believed."""

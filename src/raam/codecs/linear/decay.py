@@ -16,7 +16,7 @@ from raam.kernels import kernel
 
 LEVEL_COST, STEP_RATIO = 2, 0.9
 ROUNDING = 6e-8  # the error of float32 after rescaling, relative to the vector's length
-_CLEARANCE = 7.5  # how many standard deviations of noise the faintest node needs
+CLEARANCE = 7.5  # how many standard deviations of noise the faintest node needs
 _UNITS_PER_LOAD = 7.0  # for each section of a code; decoding fails at about this width
 
 
@@ -59,7 +59,7 @@ def choose_step(costs: np.ndarray, other: float, decay: Decay, layout: Layout) -
         energy = sections * below
         variance = ROUNDING**2 * energy / layout.width
         variance += decay.noise**2 * (energy + other) / layout.dim
-        audible = np.exp(-2 * rate * (len(counts) - 1)) / (_CLEARANCE**2 * variance)
+        audible = np.exp(-2 * rate * (len(counts) - 1)) / (CLEARANCE**2 * variance)
         roomy = layout.width / (_UNITS_PER_LOAD * sections * load)
         if audible >= 1:
             return step, roomy

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from raam.batches import batches
-from raam.codecs.base import Codec, Failure, Guess, name_item, unfit_error
+from raam.codecs.base import Codec
 from raam.codecs.flatten import flatten, unflatten
 from raam.codecs.linear.census import Census, Item
 from raam.codecs.linear.code import MAX_NODES, Code
@@ -20,6 +20,7 @@ from raam.codecs.linear.fitting import Fitter
 from raam.codecs.linear.layout import MAX_DIM, MIN_DIM
 from raam.codecs.linear.sizing import MAX_UNASKED_DIM, Demand, round_width
 from raam.codecs.linear.spelling import to_bytes
+from raam.codecs.outcomes import Failure, Guess, name_item, unfit_error
 from raam.errors import CapacityError, InputError
 from raam.graph import Graph
 from raam.integrations import as_graphs
@@ -124,7 +125,7 @@ class LinearRAAM(Codec):
     def _fit(self, graphs: Iterable[Graph], strict: bool) -> None:
         asked, census = self.dim, Census(self._items(graphs, strict), self.seed)
         if not census.count:
-            raise CapacityError(f"no structure is within the limit of {MAX_NODES:,} nodes")
+            raise InputError(f"fit needs at least one structure of up to {MAX_NODES:,} nodes")
         fitter = Fitter(census, asked, self.decay, self.noise)
         suspects: list[Item] = []
         for code, hardest_first in fitter.codes(self.seed):
@@ -209,8 +210,11 @@ class LinearRAAM(Codec):
         unscaled = self._code.unscaled(vectors)
         found = [unflatten(tree) for tree in self._code.guess(unscaled)]
         if found == graphs:  # encoding these again would give the same vectors
-            return [Guess(graph, True) for graph in graphs]
-        verified = self._code.matches(unscaled, [flatten(graph) for graph in found])
+            verified = np.ones(len(found), bool)
+        else:
+            verified = self._code.matches(unscaled, [flatten(graph) for graph in found])
+        if graphs and self.noise:  # a vector that decodes only while it is clean does not fit
+            verified &= self._code.can_outshout_noise([flatten(graph) for graph in graphs])
         return list(map(Guess, found, verified.tolist()))
 
     def _comparable(self, vectors: np.ndarray) -> np.ndarray:

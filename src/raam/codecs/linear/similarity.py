@@ -2,17 +2,25 @@
 
 The features are each label, and at half the weight each (label, parent's label, field). The k-th
 occurrence of a feature hashes apart from the others, so the squared distance between two trees
-counts the features that they do not share. The seal is a direction that hashes the whole tree.
-A tree that differs anywhere, however faint the node, has another seal.
+counts the features that they do not share. Each (label, path from the root) adds a quarter of the
+weight, so that swapping two like subtrees shows. The seal is a direction that hashes the whole
+tree. A tree that differs anywhere, however faint the node, has another seal.
 """
 
 import numpy as np
 
 from raam.codecs.linear.vocabulary import Forest
-from raam.kernels import kernel, mix
+from raam.kernels import inner_kernel, kernel, mix
 
 _UNITS_PER_FEATURE = 4
-_CONTEXT_WEIGHT = 0.5
+_CONTEXT_WEIGHT, _PATH_WEIGHT = 0.5, 0.25
+
+
+@inner_kernel
+def _add_to_unit(bits: np.uint64, weight: float, out: np.ndarray) -> None:
+    """The lowest sixteen bits choose the unit and the sign."""
+    unit = (bits & np.uint64(0x7FFF)) * np.uint64(len(out)) >> np.uint64(15)
+    out[unit] += weight - 2 * weight * (bits >> np.uint64(15) & np.uint64(1))
 
 
 @kernel
@@ -21,7 +29,7 @@ def _add_features(keys: np.ndarray, weight: float, out: np.ndarray) -> None:
     while size < 2 * len(keys):
         size *= 2
     seen, counts = np.zeros(size, np.uint64), np.zeros(size, np.uint64)
-    last, units = np.uint64(size - 1), np.uint64(len(out))
+    last = np.uint64(size - 1)
     for key in keys:
         slot = key & last
         while counts[slot] and seen[slot] != key:
@@ -29,9 +37,8 @@ def _add_features(keys: np.ndarray, weight: float, out: np.ndarray) -> None:
         seen[slot] = key
         counts[slot] += np.uint64(1)
         bits = mix(key + counts[slot])
-        for _ in range(_UNITS_PER_FEATURE):  # sixteen bits each: a sign and a unit
-            unit = (bits & np.uint64(0x7FFF)) * units >> np.uint64(15)
-            out[unit] += weight - 2 * weight * (bits >> np.uint64(15) & np.uint64(1))
+        for _ in range(_UNITS_PER_FEATURE):
+            _add_to_unit(bits, weight, out)
             bits >>= np.uint64(16)
 
 
@@ -44,18 +51,21 @@ def features_and_seals(
     A label's feature has this `length`, and a seal has length 1.
     """
     features = np.zeros((len(forest.starts) - 1, units))
-    seals, contexts = np.empty_like(features), np.empty_like(hashes)
+    seals, contexts, paths = np.empty_like(features), np.empty_like(hashes), np.zeros_like(hashes)
     weight = length / np.sqrt(_UNITS_PER_FEATURE)
     for tree in range(len(features)):
         first, stop = forest.starts[tree], forest.starts[tree + 1]
         child, whole = first + 1, np.uint64(0)
+        row = features[tree]
         for node in range(first, stop):
+            _add_to_unit(mix(paths[node] ^ hashes[node]), _PATH_WEIGHT * length, row)
             whole = mix(mix(whole ^ hashes[node]) + np.uint64(forest.degrees[node]))
             for field in range(forest.degrees[node]):
                 contexts[child] = mix(mix(hashes[node] + np.uint64(field)) ^ hashes[child])
+                paths[child] = mix(paths[node] + np.uint64(field))
                 child += 1
-        _add_features(hashes[first:stop], weight, features[tree])
-        _add_features(contexts[first + 1 : stop], _CONTEXT_WEIGHT * weight, features[tree])
+        _add_features(hashes[first:stop], weight, row)
+        _add_features(contexts[first + 1 : stop], _CONTEXT_WEIGHT * weight, row)
         energy = 0.0
         for unit in range(units):
             seals[tree, unit] = np.int64(mix(whole + np.uint64(unit))) / 2.0**63

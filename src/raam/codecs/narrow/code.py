@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from raam.codecs.base import Guess
 from raam.codecs.narrow.prior import Prior
 from raam.codecs.narrow.search import BACK, DOWN, NEXT, UP, Tables, search
 from raam.codecs.narrow.symbols import LAST, LEAF, tree_of
+from raam.codecs.outcomes import Guess
 from raam.graph import Graph
 from raam.storage import Tensors
 

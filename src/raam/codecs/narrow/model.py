@@ -7,10 +7,11 @@ import numba
 import numpy as np
 
 from raam.arrays import as_vectors
-from raam.codecs.base import Codec, Failure, Guess, unfit_error
+from raam.codecs.base import Codec
 from raam.codecs.flatten import MARK, flatten, unflatten
 from raam.codecs.narrow.code import Code
 from raam.codecs.narrow.fitting import codes
+from raam.codecs.outcomes import Failure, Guess, unfit_error
 from raam.errors import InputError
 from raam.graph import Graph
 from raam.storage import Tensors
