@@ -112,7 +112,9 @@ def apply(
 
     def name_those_under(bar: float) -> str:
         items = (scores < bar).nonzero()[0].tolist()
-        names = [f"{name_item(graphs, item)} at {scores[item]:.2f}" for item in items[:_LISTED]]
+        names = [
+            f"{name_item(graphs[item], item)} at {scores[item]:.2f}" for item in items[:_LISTED]
+        ]
         listed = "; ".join(names) + ("; ..." if len(items) > _LISTED else "")
         return f"confidence is under {bar:g} for {len(items):,} of {len(graphs):,}: {listed}"
 

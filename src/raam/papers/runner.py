@@ -12,7 +12,7 @@ from raam.files import PathLike, replacing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PAPERS = ("pollack", "sperduti")
+PAPERS = ("pollack", "sperduti", "transformations")
 DEFAULT_SEEDS = 5
 Value = bool | int | float | None
 

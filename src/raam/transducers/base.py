@@ -81,10 +81,14 @@ class Transducer(Model):
         fresh = type(self)(**self._params)
         fresh._fit(first, second)
         fresh._fitted = True
-        items = np.random.default_rng(0).permutation(len(first))[:_MOST_SCORED].tolist()
-        fresh.exact_share = fresh.score([first[i] for i in items], [second[i] for i in items])
+        fresh._measure(first, second)
         self.__dict__ = fresh.__dict__
         return self
+
+    def _measure(self, sources: list[Graph], targets: list[Graph]) -> None:
+        items = np.random.default_rng(0).permutation(len(sources))[:_MOST_SCORED].tolist()
+        guesses = self._predict([sources[item] for item in items]).graphs
+        self.exact_share = share_equal(guesses, [targets[item] for item in items])
 
     def predict(self, sources: Any) -> list[Graph]:
         """Return the best guess at each source's target."""
@@ -98,7 +102,9 @@ class Transducer(Model):
         """Return `predict` and `confidence` for the price of one."""
         self._require_fit()
         batch = as_graphs(sources)
-        return self._predict(batch) if batch else Predictions([], np.empty(0))
+        graphs, confidence = self._predict(batch) if batch else ([], np.empty(0))
+        # However clear an output looks, a model that misses training pairs deserves less trust.
+        return Predictions(graphs, confidence * self.exact_share)
 
     def score(self, sources: Any, targets: Any) -> float:
         """Return the share of sources whose prediction is exactly their target."""

@@ -172,7 +172,7 @@ class Drafter:
         for slot in slots.tolist():
             row = Row(path, WHOLE, Input(self._paths[1 + slot]))
             # When both fit, a few cases speak for recursion and many for moving the subtree.
-            price = self._prices[1 + slot] + min(0.02 * len(places), 0.2) - 0.1
+            price = self._prices[1 + slot] + min(0.002 * len(places), 0.2) - 0.1
             costs = self._deferred * (1 - 0.9 * scores[slot]) * self._forest.size[wanted]
             drafts.append(self._through_mode(row, price, places, keys[slot], wanted, costs))
         return drafts

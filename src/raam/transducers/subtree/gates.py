@@ -13,7 +13,7 @@ from raam.transducers.subtree.forest import groups
 from raam.transducers.subtree.maps import AS_IS, Answer, Input, Outputs, Probe
 
 _FIRST_PROBES = Probe("arity"), Probe("label")
-_MOST_PROBES = 6  # on the way to one map
+_MOST_PROBES = 7  # on the way to one map
 _PROBED_PATHS, _COMPARED_PATHS = 24, 7
 _BRANCH_PRICE, _DEEP_BRANCH_PRICE = 1.0, 6.0
 
@@ -61,11 +61,14 @@ def grow(outputs: Outputs, cases: Cases, attempt: Attempt, level: int = 0) -> Pl
         return plain
     gate = Plan(cases, draft, 0.0, probe)
     price = _BRANCH_PRICE if level < 2 else _DEEP_BRANCH_PRICE
-    rest = np.ones(len(costs), bool)
+    rest, misfit = np.ones(len(costs), bool), np.isinf(draft.costs)
     for number, part in groups(outputs.ask(probe, cases.sources)):
         answer, cost = outputs.answer(probe, number), costs[part].sum()
-        # Below the root, a branch for a single case would only memorise it.
-        worthy = cost > price and (level < 2 or cases.counts[part].sum() > 1)
+        worthy = cost > price
+        if level > 1:  # a single case would only be memorised; a few misfits await the next probe
+            worthy &= (
+                cases.counts[part].sum() > 1 and misfit[part].mean() > misfit.mean() ** 0.5 - 0.1
+            )
         if level == 0 or (worthy and time.monotonic() < attempt.deadline):
             branch = grow(outputs, cases.where(part), attempt, level + 1)
             if level == 0 or branch.cost + price < cost:

@@ -184,10 +184,10 @@ class Outputs:
         return stack[0]
 
 
-def maps_in(mode: Mode) -> list[Map]:
-    """Return all the maps that a mode can choose."""
+def steps_in(mode: Mode) -> list[Gate | Map]:
+    """Return all of a mode's gates and maps."""
     steps = [mode]
     for step in steps:
         if isinstance(step, Gate):
             steps += [*step.branches.values(), step.default]
-    return [step for step in steps if isinstance(step, Map)]
+    return [step for step in steps if step is not None]

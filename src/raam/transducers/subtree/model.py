@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from raam.batches import batches
-from raam.codecs.base import name_item
 from raam.codecs.flatten import flatten, unflatten
+from raam.codecs.outcomes import name_item
 from raam.errors import CapacityError, InputError
 from raam.graph import Graph
 from raam.storage import Tensors
 from raam.transducers.base import Predictions, Transducer
 from raam.transducers.subtree.forest import DIM, Forest
-from raam.transducers.subtree.maps import Mode, Outputs, maps_in
+from raam.transducers.subtree.maps import Map, Mode, Outputs, steps_in
 from raam.transducers.subtree.saving import export_modes, import_modes
 from raam.transducers.subtree.search import best_outcome
 
@@ -37,7 +37,6 @@ class SubtreeMapper(Transducer):
     name = "subtree"
     _modes: list[Mode]
     _listed: bool
-    _trust: float
 
     def __init__(self, *, max_seconds: float | None = 90, seed: int = 0) -> None:
         if max_seconds is not None and not (
@@ -60,8 +59,6 @@ class SubtreeMapper(Transducer):
                 break
         best = best_outcome(first, second, deadline)
         self._modes, self._listed = best.modes, best.listed
-        # Maps that each look sound deserve less trust if together they miss many pairs.
-        self._trust = float(np.sqrt(best.share))
 
     def _predict(self, sources: list[Graph]) -> Predictions:
         graphs: list[Graph] = []
@@ -73,17 +70,18 @@ class SubtreeMapper(Transducer):
             outputs = Outputs(forest, len(self._modes)).run(self._modes, np.arange(1, len(forest)))
             for made in outputs.numbers[0, roots].tolist():
                 if forest.size[made] > MOST_OUTPUT_NODES:
+                    item = len(graphs)
                     raise CapacityError(
-                        f"the output for {name_item(sources, len(graphs))} would have over "
+                        f"the output for {name_item(sources[item], item)} would have over "
                         f"{MOST_OUTPUT_NODES:,} nodes; split the source",
-                        [len(graphs)],
+                        [item],
                     )
                 graphs.append(unflatten(forest.tree(made)))
             confidence.append(outputs.confidence[0, roots])
-        return Predictions(graphs, self._trust * np.concatenate(confidence, dtype=np.float64))
+        return Predictions(graphs, np.concatenate(confidence, dtype=np.float64))
 
     def _facts(self) -> dict[str, Any]:
-        maps = [found for mode in self._modes for found in maps_in(mode)]
+        maps = [step for mode in self._modes for step in steps_in(mode) if isinstance(step, Map)]
         return {
             "dim": DIM,
             "modes": sum(mode is not None for mode in self._modes),
@@ -94,8 +92,8 @@ class SubtreeMapper(Transducer):
 
     def _export(self) -> tuple[dict[str, Any], Tensors]:
         modes, weights = export_modes(self._modes)
-        return {"listed": self._listed, "trust": self._trust, "modes": modes}, {"weights": weights}
+        return {"listed": self._listed, "modes": modes}, {"weights": weights}
 
     def _import(self, state: dict[str, Any], tensors: Tensors) -> None:
-        self._listed, self._trust = bool(state["listed"]), float(state["trust"])
+        self._listed = bool(state["listed"])
         self._modes = import_modes(state["modes"], tensors["weights"])

@@ -18,7 +18,7 @@ from raam.progress import progress_bar
 from raam.transducers.subtree.drafts import UNDECIDED, Cases, Row, is_call, miss_costs
 from raam.transducers.subtree.forest import ABSENT, Forest
 from raam.transducers.subtree.gates import Attempt, Plan, grow
-from raam.transducers.subtree.maps import Mode, Outputs
+from raam.transducers.subtree.maps import AS_IS, Map, Mode, Outputs, steps_in
 from raam.transducers.subtree.weights import build, wanted_by
 
 MOST_MODES = 8
@@ -29,7 +29,7 @@ _FEW_ARITIES = 4
 
 
 class Outcome(NamedTuple):
-    """One round's modes. `cost` is their price plus that of the training pairs that they miss."""
+    """One round's modes. `cost` is their price plus that of the pairs that they miss or doubt."""
 
     modes: list[Mode]
     listed: bool
@@ -45,7 +45,9 @@ def best_outcome(sources: Sequence[Graph], targets: Sequence[Graph], deadline: f
         for listed, deferred, share in _ATTEMPTS:
             now, solved = time.monotonic(), any(outcome.share == 1 for outcome in outcomes)
             # Maps over fields suit fixed shapes, and maps over lists any number of children.
-            wanted = not solved or (listed and len(arities) > _FEW_ARITIES)
+            wanted = not solved
+            if listed:
+                wanted = len(arities) > _FEW_ARITIES or (wanted and max(arities) > 2)
             if not outcomes or (wanted and now < deadline):
                 attempt = Attempt(listed, deferred, now + share * (deadline - now))
                 for outcome in _search(sources, targets, attempt):
@@ -71,20 +73,33 @@ def _search(
         count = _assign_modes(outputs, plans, pairs)
         drafted: dict[int, list[Row]] = {}
         modes = [build(outputs, plans[n], drafted) if n in plans else None for n in range(count)]
+        used = _reached(modes)
+        modes = [mode if number in used else None for number, mode in enumerate(modes)]
+        plans = {number: plan for number, plan in plans.items() if number in used}
         forest.truncate(length)
         outputs = Outputs(forest, count).run(modes, subtrees)
         pools = _decompose(outputs, modes, drafted, pairs)
         missed = outputs.numbers[0, pairs.sources] != pairs.targets
         price = sum(leaf.draft.price for plan in plans.values() for leaf in plan.leaves())
         cost = price + (pairs.counts * miss_costs(forest, pairs))[missed].sum()
-        cost += 2 * pairs.counts[outputs.confidence[0, pairs.sources] == 0].sum()  # right by luck
+        cost += 2 * pairs.counts[outputs.confidence[0, pairs.sources] < 0.5].sum()
         yield Outcome(modes, attempt.listed, cost, 1 - pairs.counts[missed].sum() / len(ends))
         # While new kinds of subtree still turn up, the pairs can stay missed although rounds help.
         hoped = -sum(len(np.unique(forest.bare[cases.sources])) for cases in pools.values())
         idle = 0 if cost < 0.999 * least or hoped < least_hoped else idle + 1
         least, least_hoped = min(least, cost), min(least_hoped, hoped)
-        if idle >= (_PATIENCE if missed.any() else 1) or time.monotonic() >= attempt.deadline:
+        if idle >= (_PATIENCE if missed.any() else 2) or time.monotonic() >= attempt.deadline:
             return
+
+
+def _reached(modes: list[Mode]) -> list[int]:
+    """Return the modes that mode 0 comes to call or probe."""
+    reached = [0]
+    for number in reached:
+        for step in steps_in(modes[number]):
+            inputs = step.inputs if isinstance(step, Map) else [step.probe.input]
+            reached += {input.mode for input in inputs} - {AS_IS, *reached}
+    return reached
 
 
 def _merged(parts: Sequence[Cases]) -> Cases:

@@ -1,0 +1,239 @@
+"""Chalmers's (1990) holistic transformation: a feed-forward net from one code to another."""
+
+import copy
+import time
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.spatial.distance import cdist
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from raam.arrays import as_vectors
+from raam.codecs.base import Codec
+from raam.codecs.deep import DeepRAAM
+from raam.codecs.deep.layers import Block
+from raam.errors import CapacityError, InputError
+from raam.files import PathLike
+from raam.graph import Graph
+from raam.model import _OF_ONE_RUN, Model
+from raam.registry import MODELS
+from raam.storage import Tensors
+from raam.transducers.base import Predictions, share_equal
+from raam.transducers.trained import TrainedTransducer
+
+_MOST_WEIGHTS = 2**25  # in the linear map
+_SAMPLE, _CHECKED = 4000, 200
+_RIDGES = np.logspace(-7, 0, 15)  # relative to the largest variance
+_LINEAR_SUFFICES = 0.95
+_SIDES = "source_codec", "target_codec"
+
+
+class _Net(nn.Module):
+    """A linear map and a nonlinear branch, between centred and scaled codes."""
+
+    def __init__(self, inputs: int, outputs: int, hidden: int, seed: int) -> None:
+        super().__init__()
+        generator = torch.Generator().manual_seed(seed % 2**63)
+        self.block = Block(torch.zeros(outputs, inputs), hidden, generator)
+        for name, width in ("source", inputs), ("target", outputs):
+            self.register_buffer(f"{name}_mean", torch.zeros(width))
+            self.register_buffer(f"{name}_spread", torch.ones(()))
+
+    def fit_scale(self, side: str, codes: Tensor) -> None:
+        self.get_buffer(f"{side}_mean").copy_(codes.mean(0))
+        spread = (codes - codes.mean(0)).square().mean().sqrt()
+        self.get_buffer(f"{side}_spread").fill_(float(spread) or 1)
+
+    def scaled(self, side: str, codes: Tensor) -> Tensor:
+        return (codes - self.get_buffer(f"{side}_mean")) / self.get_buffer(f"{side}_spread")
+
+    def unscaled(self, outputs: Tensor) -> Tensor:
+        return outputs * self.get_buffer("target_spread") + self.get_buffer("target_mean")
+
+    def forward(self, codes: Tensor) -> Tensor:
+        return self.unscaled(self.block(self.scaled("source", codes)))
+
+
+class CodeMapper(TrainedTransducer):
+    """A feed-forward net maps a source's code to its target's code, without decoding it.
+
+    It sees root vectors only. The net starts as the least-squares linear map. If that fails on
+    pairs left out, a nonlinear branch is trained too, on squared error plus the target codec's own
+    `loss` if it has one. `confidence` falls as the net's output lies further from the code of the
+    structure that it decodes to. The saved file holds both codecs.
+
+    Args:
+        source_codec: any codec. A fitted one is used as it is, and an unfitted one is copied and
+            fitted. By default a `DeepRAAM`, which gets half of the time.
+        target_codec: likewise. By default one codec serves both sides.
+        hidden: the width of the nonlinear branch.
+        steps: how many batches to train on; by default none if the linear map suffices.
+        learning_rate: its peak.
+        max_seconds: the limit on training. A codec that you give keeps its own limit.
+        seed: of every random choice.
+        device: where to train. Prediction uses the CPU.
+
+    Attributes:
+        codecs: the fitted source and target codecs.
+    """
+
+    name = "map"
+    _net: _Net
+    _batch_size = 128
+    codecs: tuple[Codec, Codec]
+
+    def __init__(
+        self,
+        source_codec: Codec | None = None,
+        target_codec: Codec | None = None,
+        *,
+        hidden: int = 256,
+        steps: int | None = None,
+        learning_rate: float = 3e-3,
+        max_seconds: float | None = 120,
+        seed: int = 0,
+        device: Any = None,
+    ) -> None:
+        for side, codec in zip(_SIDES, (source_codec, target_codec), strict=True):
+            if codec is not None and not isinstance(codec, Codec):
+                raise InputError(f"{side} must be a codec, such as raam.RAAM(), not {codec!r:.60}")
+        self._configure(hidden, steps, learning_rate, max_seconds, seed, device)
+
+    @torch.no_grad()
+    def map_vectors(self, vectors: Any) -> np.ndarray:
+        """Return the target codec's vectors, of shape (rows, its dim), for the source codec's."""
+        self._require_fit()
+        codes = torch.tensor(as_vectors(vectors, self.codecs[0].dim), dtype=torch.float32)
+        return self._net(codes).numpy()
+
+    def save(self, path: PathLike) -> None:
+        """Write the net and both codecs as one safetensors file, which `raam.load` opens."""
+        plain = copy.copy(self)
+        plain._params = self._params | dict.fromkeys(_SIDES)
+        Model.save(plain, path)
+
+    def _default_steps(self, pairs: int) -> int:
+        return min(400 + pairs // 5, 4000)
+
+    def _fit_codecs(self, sources: list[Graph], targets: list[Graph]) -> tuple[Codec, Codec]:
+        first, second = (self._params[side] for side in _SIDES)
+        if first is None:
+            seconds = self.max_seconds and self.max_seconds / 2
+            first = DeepRAAM(max_seconds=seconds, seed=self.seed, device=self.device)
+        if second is None or second is first:
+            return (_fitted(first, sources + targets),) * 2
+        return _fitted(first, sources), _fitted(second, targets)
+
+    def _fit(self, sources: list[Graph], targets: list[Graph]) -> None:
+        start = time.monotonic()
+        self.codecs = first, second = self._fit_codecs(sources, targets)
+        if first.dim * second.dim > _MOST_WEIGHTS:
+            raise CapacityError(
+                f"a map from {first.dim:,} to {second.dim:,} units has over {_MOST_WEIGHTS:,} "
+                "weights; use narrower codecs, or SubtreeMapper"
+            )
+        x = torch.from_numpy(first.encode(sources, strict=False))
+        y = torch.from_numpy(second.encode(targets, strict=False))
+        self._net = net = _Net(first.dim, second.dim, self.hidden, self.seed)
+        net.fit_scale("source", x)
+        net.fit_scale("target", y)
+        sample = self._random.permutation(len(x))[:_SAMPLE]
+        linear, left_out = _least_squares(
+            net.scaled("source", x[sample]), net.scaled("target", y[sample])
+        )
+        net.block.up.detach()[:, : second.dim] = linear
+        checked = [targets[item] for item in sample[:_CHECKED]]
+        guesses = second.decode(net.unscaled(left_out[:_CHECKED]), strict=False)
+        if self.steps is not None or share_equal(guesses, checked) < _LINEAR_SUFFICES:
+            self._train_branch(x, y, targets, time.monotonic() - start)
+        self._spacing = _spacing(y[sample[:1000]].numpy())
+
+    def _train_branch(self, x: Tensor, y: Tensor, targets: list[Graph], spent: float) -> None:
+        net, decoding = self._net, getattr(self.codecs[1], "loss", None)
+
+        def loss(items: np.ndarray) -> Tensor:
+            device = net.block.up.device
+            made, wanted = net(x[items].to(device)), y[items].to(device)
+            error = F.mse_loss(net.scaled("target", made), net.scaled("target", wanted))
+            if decoding is None:
+                return error
+            return error + decoding(made, [targets[item] for item in items]).to(device)
+
+        self._train(loss, len(x), spent)
+
+    def _predict(self, sources: list[Graph]) -> Predictions:
+        first, second = self.codecs
+        made = self.map_vectors(first.encode(sources, strict=False))
+        guesses = second.decode(made, strict=False)
+        gaps = np.linalg.norm(made - _codes_or_far(second, guesses), axis=1).astype(np.float64)
+        return Predictions(guesses, 0.5 ** ((2 * gaps / self._spacing) ** 2))
+
+    def _facts(self) -> dict[str, Any]:
+        names = (f"{type(codec).__name__} of width {codec.dim}" for codec in self.codecs)
+        return dict(zip(_SIDES, names, strict=True)) | {"weights": self._weight_count()}
+
+    def _export(self) -> tuple[dict[str, Any], Tensors]:
+        tensors = {f"net.{name}": weight for name, weight in self._weights().items()}
+        contents = []
+        for number, codec in enumerate(dict.fromkeys(self.codecs)):
+            state, parts = codec._state()
+            params = {k: v for k, v in codec.get_params().items() if k not in _OF_ONE_RUN}
+            contents.append({"model": codec.name, "params": params, "state": state})
+            tensors |= {f"codec{number}.{name}": part for name, part in parts.items()}
+        return {"codecs": contents, "spacing": self._spacing}, tensors
+
+    def _import(self, state: dict[str, Any], tensors: Tensors) -> None:
+        def under(prefix: str) -> Tensors:
+            return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+        codecs = [MODELS[each["model"]].load_class()(**each["params"]) for each in state["codecs"]]
+        for number, codec in enumerate(codecs):
+            codec._restore(state["codecs"][number]["state"], under(f"codec{number}."))
+            codec._fitted = True
+        self.codecs, self._spacing = (codecs[0], codecs[-1]), float(state["spacing"])
+        self._net = _Net(codecs[0].dim, codecs[-1].dim, self.hidden, self.seed)
+        self._load_weights(under("net."))
+
+
+def _fitted(codec: Codec, graphs: list[Graph]) -> Codec:
+    """Return a copy, so that the caller's codec neither changes nor can change this model."""
+    if codec.__sklearn_is_fitted__():
+        return copy.copy(codec)
+    return copy.copy(codec).fit(list(dict.fromkeys(graphs)))
+
+
+def _least_squares(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the best ridge map between centred rows, and what it gives for each one left out."""
+    u, singular, vt = torch.linalg.svd(x.double(), full_matrices=False)
+    variances, projected = singular.square(), u.T @ y.double()
+
+    def left_out(ridge: float) -> Tensor:
+        kept = variances / (variances + ridge)
+        leverage = (u.square() @ kept + 1 / len(x)).clamp(max=1 - 1e-12)
+        return y - (y - (u * kept) @ projected) / (1 - leverage[:, None])
+
+    ridges = (_RIDGES * max(float(variances[0]), 1e-12)).tolist()
+    ridge = min(ridges, key=lambda each: float((left_out(each) - y).square().sum()))
+    linear = vt.T * (singular / (variances + ridge)) @ projected
+    return linear.float(), left_out(ridge).float()
+
+
+def _spacing(codes: np.ndarray) -> float:
+    """Return the usual distance from a code to the nearest other one."""
+    distinct = np.unique(codes, axis=0)
+    if len(distinct) < 2:
+        return float(np.linalg.norm(distinct)) or 1.0
+    return float(np.median(np.partition(cdist(distinct, distinct), 1, axis=1)[:, 1]))
+
+
+def _codes_or_far(codec: Codec, graphs: list[Graph]) -> np.ndarray:
+    """Return the graphs' codes; a wild guess that the codec cannot take is infinitely far."""
+    try:
+        return codec.encode(graphs, strict=False)
+    except CapacityError as error:
+        codes = np.full((len(graphs), codec.dim), np.inf, np.float32)
+        items = sorted(set(range(len(graphs))) - set(error.items))
+        codes[items] = codec.encode([graphs[item] for item in items], strict=False)
+        return codes

@@ -1,0 +1,93 @@
+"""Transducers in which one net makes a code from the source, and a tree decoder reads it."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from raam.batches import batches
+from raam.codecs.deep import Forest, TreeDecoder, TreeEncoder, Vocabulary
+from raam.codecs.deep.layers import check_sizes
+from raam.graph import Graph
+from raam.storage import Tensors
+from raam.transducers.base import Predictions
+from raam.transducers.trained import TrainedTransducer
+
+_PREDICTED_AT_ONCE = 512
+
+
+class EndToEnd(TrainedTransducer):
+    """The net is a `ModuleDict` with at least a "source_encoder" and a "target_decoder"."""
+
+    _net: nn.ModuleDict
+    _vocabularies: tuple[Vocabulary, Vocabulary]
+    _noise: ClassVar[float]
+    dim: int
+
+    def _configure_net(self, dim: int, **options: Any) -> None:
+        self._configure(**options)
+        check_sizes(dim, self.hidden, self.seed)
+        self.dim = dim
+
+    @abstractmethod
+    def _modules(self, source: Vocabulary, target: Vocabulary) -> dict[str, nn.Module]:
+        """Return untrained modules."""
+
+    @abstractmethod
+    def _loss(self, sources: list[Graph], targets: list[Graph]) -> Callable[[np.ndarray], Tensor]:
+        """Return the loss as a function of a batch's positions."""
+
+    def _raam(self, side: str, vocabulary: Vocabulary) -> dict[str, nn.Module]:
+        sizes = vocabulary, self.dim, self.hidden, self.seed
+        encoder, decoder = TreeEncoder(*sizes), TreeDecoder(*sizes)
+        if all(max(degrees) <= 1 for degrees in vocabulary.degrees.values()):
+            # For sequences, start by passing the rest on unchanged. A word then looks the same at
+            # every position, so what is learned about it in one place holds in the others.
+            dim, same = self.dim, torch.eye(self.dim)
+            encoder.compressor.up.detach()[dim : 2 * dim, :dim] = same
+            decoder.reconstructor.up.detach()[:, :dim] = same
+        return {f"{side}_encoder": encoder, f"{side}_decoder": decoder}
+
+    def _build(self, source: Vocabulary, target: Vocabulary) -> None:
+        self._vocabularies = source, target
+        self._net = nn.ModuleDict(self._modules(source, target))
+
+    def _fit(self, sources: list[Graph], targets: list[Graph]) -> None:
+        self._build(Vocabulary.of(sources), Vocabulary.of(targets))
+        self._train(self._loss(sources, targets), len(sources))
+
+    def _either(self, one: Tensor, other: Tensor) -> Tensor:
+        """Return each row of one tensor or the other, so that one decoding pass trains both."""
+        first = torch.from_numpy(self._random.random((len(one), 1)) < 0.5).to(one.device)
+        return self._noisy(torch.where(first, one, other), self._noise)
+
+    @torch.no_grad()
+    def _predict(self, sources: list[Graph]) -> Predictions:
+        Forest(sources, self._vocabularies[0])  # refuses an unknown label, naming the item
+        graphs, confidence = [], []
+        for _, batch in batches(sources, _PREDICTED_AT_ONCE):
+            guesses, beliefs = self._guess(batch, self._net["source_encoder"](batch))
+            graphs += guesses
+            confidence.append(beliefs)
+        return Predictions(graphs, torch.cat(confidence).double().numpy().clip(0, 1))
+
+    def _guess(self, sources: list[Graph], codes: Tensor) -> tuple[list[Graph], Tensor]:
+        """Return what each source's code decodes to, and the probability of that."""
+        decoder: Any = self._net["target_decoder"]
+        guesses = decoder.decode(codes)
+        return guesses, torch.exp(-decoder(codes, guesses))
+
+    def _facts(self) -> dict[str, Any]:
+        source, target = (len(vocabulary.labels) for vocabulary in self._vocabularies)
+        sizes = {"dim": self.dim, "weights": self._weight_count()}
+        return sizes | {"source_labels": source, "target_labels": target}
+
+    def _export(self) -> tuple[dict[str, Any], Tensors]:
+        return {"vocabularies": [each.state() for each in self._vocabularies]}, self._weights()
+
+    def _import(self, state: dict[str, Any], tensors: Tensors) -> None:
+        self._build(*(Vocabulary(**each) for each in state["vocabularies"]))
+        self._load_weights(tensors)

@@ -1,0 +1,101 @@
+"""What the transducers that train by gradient descent share."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from raam.codecs.deep.optimizer import Optimizer
+from raam.storage import Tensors
+from raam.training import Measures, Trainer, check_amount, check_count, resolve_device
+from raam.transducers.base import Transducer
+
+_STEPS_PER_EPOCH, _WARM_UP = 10, 30
+_COOLING_TIME = 0.4  # the last share of the time, in which the rate must fall to zero
+
+
+class TrainedTransducer(Transducer):
+    """A transducer with one PyTorch module, trained at a rate that falls to zero.
+
+    Attributes:
+        history: the `loss` of every ten steps. It is not saved.
+    """
+
+    _net: nn.Module
+    _batch_size: ClassVar[int] = 64
+    _weight_decay: ClassVar[float] = 0.0
+
+    def _configure(
+        self,
+        hidden: int,
+        steps: int | None,
+        learning_rate: float,
+        max_seconds: float | None,
+        seed: int,
+        device: Any,
+    ) -> None:
+        check_count("hidden", hidden)
+        check_count("steps", steps, least=0, optional=True)
+        check_amount("learning_rate", learning_rate)
+        check_amount("max_seconds", max_seconds, optional=True)
+        check_count("seed", seed, least=0)
+        resolve_device(device)
+        self.hidden, self.steps, self.learning_rate = hidden, steps, learning_rate
+        self.max_seconds, self.seed, self.device = max_seconds, seed, device
+        self.history: list[Measures] = []
+        self._random = np.random.default_rng(seed)
+
+    @abstractmethod
+    def _default_steps(self, pairs: int) -> int:
+        """Return how long to train on so many pairs, unless the user says."""
+
+    def _train(self, loss: Callable[[np.ndarray], Tensor], pairs: int, spent: float = 0) -> None:
+        """Minimise the loss, which takes the positions of a batch of pairs; end on the CPU."""
+        steps = self._default_steps(pairs) if self.steps is None else self.steps
+        seconds = None if self.max_seconds is None else max(0, self.max_seconds - spent)
+        self._net.to(resolve_device(self.device))
+        named = {name: each for name, each in self._net.named_parameters() if each.requires_grad}
+        weights, optimizer = list(named.values()), Optimizer(named.items())
+
+        def epoch() -> Measures:
+            done, total = len(trainer.history) * _STEPS_PER_EPOCH, 0.0
+            # The clock counts only near its end, so a run that ends well before is repeatable.
+            hurry = (1 - trainer.seconds / seconds) / _COOLING_TIME if seconds else 1
+            batches = range(done, min(done + _STEPS_PER_EPOCH, steps))
+            for step in batches:
+                rate = self.learning_rate * min((step + 1) / _WARM_UP, 1 - step / steps, hurry)
+                items = self._random.choice(pairs, min(pairs, self._batch_size), replace=False)
+                with torch.enable_grad():
+                    value = loss(items)
+                    value.backward(inputs=weights)
+                if not nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
+                    return {"loss": math.nan}
+                optimizer.step(step + 1, rate)
+                for weight in weights if self._weight_decay else ():
+                    weight.detach().mul_(1 - rate * self._weight_decay)
+                total += value.item()
+            return {"loss": total / len(batches)}
+
+        trainer = Trainer(
+            epoch, max_epochs=math.ceil(steps / _STEPS_PER_EPOCH), max_seconds=seconds
+        )
+        trainer.run()
+        self.history = trainer.history
+        self._net.cpu()
+
+    def _noisy(self, codes: Tensor, spread: float) -> Tensor:
+        noise = self._random.standard_normal(tuple(codes.shape), np.float32)
+        return codes + spread * torch.from_numpy(noise).to(codes)
+
+    def _weights(self) -> Tensors:
+        return {name: value.numpy() for name, value in self._net.state_dict().items()}
+
+    def _load_weights(self, tensors: Tensors) -> None:
+        self._net.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
+
+    def _weight_count(self) -> int:
+        return sum(weight.numel() for weight in self._net.parameters())
