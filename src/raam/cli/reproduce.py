@@ -3,7 +3,6 @@
 import json
 import sys
 import textwrap
-import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -13,7 +12,7 @@ import typer
 
 from raam.cli.shared import AsJson
 from raam.errors import InputError
-from raam.papers import DEFAULT_SEEDS, Row, find_experiments, write_pictures
+from raam.papers import DEFAULT_SEEDS, PAPERS, Row, find_experiments, write_pictures
 
 commands = typer.Typer()
 _MOST_SEEDS = 1000
@@ -24,7 +23,8 @@ def reproduce(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[NAME...]", help="Papers (pollack, sperduti) or experiments; by default all."
+            metavar="[NAME...]",
+            help=f"Papers ({', '.join(PAPERS)}) or experiments; by default all.",
         ),
     ] = None,
     as_json: AsJson = False,
@@ -34,17 +34,21 @@ def reproduce(
     pictures: Annotated[
         Path, typer.Option(metavar="FOLDER", help="Where to write the pictures.")
     ] = Path("raam-reproduce-pictures"),
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="How many processes to run; by default one a core.")
+    ] = None,
 ) -> None:
     """Run the papers' experiments, and print published and measured figures side by side."""
+    from raam.papers.workers import Run, run_side_by_side
+
     experiments = find_experiments(names or ())
     if pictures.exists() and not pictures.is_dir():
         raise InputError(f"{pictures}: is a file; give --pictures a folder")
     pictures.mkdir(parents=True, exist_ok=True)
     reports = []
-    for number, experiment in enumerate(experiments, 1):
-        print(f"running {experiment.name} ({number} of {len(experiments)})", file=sys.stderr)
-        start = time.monotonic()
-        result = experiment.run(range(seeds))
+
+    def report(run: Run) -> None:
+        experiment, result, seconds = run
         paths = write_pictures(experiment, result, pictures)
         reports.append(
             {
@@ -53,7 +57,7 @@ def reproduce(
                 "note": experiment.note,
                 "rows": [asdict(row) for row in result.rows],
                 "pictures": [str(path) for path in paths],
-                "seconds": round(time.monotonic() - start, 1),
+                "seconds": round(seconds, 1),
             }
         )
         if not as_json:
@@ -61,6 +65,8 @@ def reproduce(
             lines = textwrap.wrap(experiment.note, 96) + _table(result.rows)
             lines += [f"picture: {path}" for path in paths]
             print(*(f"  {line}" for line in lines), "", sep="\n", flush=True)
+
+    run_side_by_side(experiments, seeds, report, jobs)
     if as_json:
         print(json.dumps({"seeds": list(range(seeds)), "experiments": reports}))
     print(f"the pictures are in {pictures}", file=sys.stderr)

@@ -1,6 +1,6 @@
 """Pollack's experiments. Every net that a seed gives is measured, whether or not it learned."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,17 +13,12 @@ from raam.errors import DecodeError
 from raam.formats import dumps
 from raam.graph import Graph
 from raam.papers.pollack import data, nets, pictures
-from raam.papers.runner import Experiment, Result, Row, Value
+from raam.papers.rows import Figures, rows_of
+from raam.papers.runner import Experiment, Result
 
 _TARGET_ERROR = 0.05
 _SWAP_EPOCHS = 1500
 _PHRASES = {"D": "NP", "A": "AP", "P": "PP", "V": "VP", "": "S"}  # by the first child's label
-
-
-def _rows(measured: Sequence[Mapping[str, Value]], published: Mapping[str, Value]) -> list[Row]:
-    return [
-        Row(name, published.get(name), [each[name] for each in measured]) for name in measured[0]
-    ]
 
 
 def _train(make: Callable[..., Any], trees: Sequence[Graph], seed: int, **options: Any) -> Any:
@@ -34,7 +29,7 @@ def _all_exact(model: Any, trees: Sequence[Graph]) -> bool:
     return model.evaluate(trees).exact == len(trees)
 
 
-def _learning(model: Any, trees: Sequence[Graph], exact: str) -> dict[str, Value]:
+def _learning(model: Any, trees: Sequence[Graph], exact: str) -> Figures:
     return {
         exact: _all_exact(model, trees),
         "fresh starts needed": model.restarts,
@@ -49,7 +44,7 @@ def _syntax(seeds: Sequence[int]) -> Result:
     kinds = np.array([_PHRASES[phrase.labels[1]] for phrase in phrases])
     models = [_train(nets.syntax_net, trees, seed, target_error=_TARGET_ERROR) for seed in seeds]
     exact, new = "all 7 trees decode exactly", "new trees that decode exactly"
-    measured = []
+    measured: list[Figures] = []
     for model in models:
         codes = model.encode(phrases, strict=False)
         nearest = cdist(codes, codes).argsort(axis=1)[:, 1]
@@ -66,7 +61,7 @@ def _syntax(seeds: Sequence[int]) -> Result:
     ]
     codes = models[0].encode(phrases, strict=False)
     return Result(
-        _rows(measured, {exact: True, "distinct subtrees": 15, new: 32}),
+        rows_of(measured, {exact: True, "distinct subtrees": 15, new: 32}),
         {
             "clusters": partial(pictures.draw_clusters, names=names, codes=codes),
             "training": partial(pictures.draw_training, history=models[0].history),
@@ -77,7 +72,7 @@ def _syntax(seeds: Sequence[int]) -> Result:
 def _propositions(seeds: Sequence[int]) -> Result:
     trees, loved = data.PROPOSITIONS, data.LOVED
     held, swapped = "(LOVED X Y) that decode exactly, of 16", "unseen swaps decoded right, of 4"
-    measured = []
+    measured: list[Figures] = []
     for seed in seeds:
         model = _train(
             nets.proposition_net, trees, seed, target_error=_TARGET_ERROR, learning_rate=0.3
@@ -100,7 +95,7 @@ def _propositions(seeds: Sequence[int]) -> Result:
                 "unseen swaps nearest the right code, of 4": int((nearest == mirror[unseen]).sum()),
             }
         )
-    return Result(_rows(measured, {held: 16, swapped: 4}))
+    return Result(rows_of(measured, {held: 16, swapped: 4}))
 
 
 def _count_rounded(model: Any, triples: Sequence[Graph]) -> int:
@@ -135,7 +130,7 @@ def _associate(
 
 
 def _sequences(seeds: Sequence[int]) -> Result:
-    measured = []
+    measured: list[Figures] = []
     for seed in seeds:
         bits = _train(nets.bit_net, data.BIT_STRINGS, seed)
         words = _train(nets.word_net, data.WORDS, seed)
@@ -147,7 +142,7 @@ def _sequences(seeds: Sequence[int]) -> Result:
                 "30-25-30: epochs": len(words.history),
             }
         )
-    return Result(_rows(measured, {}))
+    return Result(rows_of(measured))
 
 
 def two_unit_attractor(seed: int = 0) -> Attractor:
@@ -165,7 +160,7 @@ def two_unit_attractor(seed: int = 0) -> Attractor:
 
 def _fractal(seeds: Sequence[int]) -> Result:
     trees, attractors = data.PARSE_TREES, [two_unit_attractor(seed) for seed in seeds]
-    measured = []
+    measured: list[Figures] = []
     for seed, attractor in zip(seeds, attractors, strict=True):
         try:
             shapes = len(set(attractor.transients(pictures.grid(64))))
@@ -180,7 +175,7 @@ def _fractal(seeds: Sequence[int]) -> Result:
             }
         )
     return Result(
-        _rows(measured, {"2 units: weights": 12}),
+        rows_of(measured, {"2 units: weights": 12}),
         {"attractor": partial(pictures.draw_attractor, attractor=attractors[0])},
     )
 

@@ -1,6 +1,6 @@
 """Sperduti's experiments, by the published rule and by ours. Failed starts are counted."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from statistics import fmean, median
 
@@ -10,10 +10,10 @@ import torch
 from raam.errors import DecodeError
 from raam.memories import lraam
 from raam.memories.lraam import LRAAM, Trials
-from raam.papers.runner import Experiment, Result, Row, Value
+from raam.papers.rows import Figures, rows_of
+from raam.papers.runner import Experiment, Result
 from raam.papers.sperduti import data, nets, pictures
 
-Figures = dict[str, Value]
 _RULES = ("published rule", "our rule")
 _COMPARISON_EPOCHS = 3000
 _KICK, _ROUNDS = 0.02, 200
@@ -32,16 +32,6 @@ def _net(rule: str, name: str, seed: int) -> LRAAM | None:
         return memory if memory.recall() == [nets.STRUCTURES[name][0]] else None
     except DecodeError:
         return None
-
-
-def _rows(
-    measure: Callable[[int], Figures],
-    seeds: Sequence[int],
-    published: Mapping[str, Value] | None = None,
-) -> list[Row]:
-    each = [measure(seed) for seed in seeds]
-    names = dict.fromkeys(name for figures in each for name in figures)
-    return [Row(n, (published or {}).get(n), [figures.get(n) for figures in each]) for n in names]
 
 
 def _percent(flags: Iterable[object]) -> float | None:
@@ -74,7 +64,7 @@ def _learning(seeds: Sequence[int]) -> Result:
         if (memory := _net(rule, name, seeds[0]))
     }
     picture = partial(pictures.draw_training, histories=histories)
-    return Result(_rows(measure, seeds, published), {"training": picture})
+    return Result(rows_of(map(measure, seeds), published), {"training": picture})
 
 
 def _summary(trials: Trials) -> tuple[float, float, float]:
@@ -104,7 +94,7 @@ def _access(seeds: Sequence[int]) -> Result:
     published = {k: v for rule in _RULES for k, v in _means(rule, data.TABLE_1).items()}
     tables = {"paper": data.TABLE_1} | {rule: table(rule, seeds[0]) for rule in _RULES}
     picture = partial(pictures.draw_table_1, tables=tables)
-    return Result(_rows(measure, seeds, published), {"table-1": picture})
+    return Result(rows_of(map(measure, seeds), published), {"table-1": picture})
 
 
 def _void(seeds: Sequence[int]) -> Result:
@@ -125,7 +115,7 @@ def _void(seeds: Sequence[int]) -> Result:
                 figures[name] = _percent(m.store.identify(pattern)[0] >= 0 for m in learned)
         return figures
 
-    return Result(_rows(measure, seeds))
+    return Result(rows_of(map(measure, seeds)))
 
 
 def _void_spread(memory: LRAAM) -> float:
@@ -143,7 +133,7 @@ def _assignment(seeds: Sequence[int]) -> Result:
             figures |= _ease(name, nets.published_starts("graph", seed, **options))
         return figures
 
-    return Result(_rows(measure, seeds))
+    return Result(rows_of(map(measure, seeds)))
 
 
 def _representation(seeds: Sequence[int]) -> Result:
@@ -163,7 +153,9 @@ def _representation(seeds: Sequence[int]) -> Result:
                 figures[f"{of}, fields"] = round(fmean(fmean(each.fields) for each in found), 2)
         return figures
 
-    return Result(_rows(measure, seeds, {"a cycle's pointers are eigenvectors of W^3": True}))
+    return Result(
+        rows_of(map(measure, seeds), {"a cycle's pointers are eigenvectors of W^3": True})
+    )
 
 
 def _recovers(step: Callable[[torch.Tensor], torch.Tensor], point: np.ndarray, seed: int) -> bool:
@@ -209,7 +201,7 @@ def _stability(seeds: Sequence[int]) -> Result:
                 )
         return figures
 
-    return Result(_rows(measure, seeds))
+    return Result(rows_of(map(measure, seeds)))
 
 
 def _search(seeds: Sequence[int]) -> Result:
@@ -235,7 +227,7 @@ def _search(seeds: Sequence[int]) -> Result:
                 figures[name] = _percent(winner == "relaxation" for winner in winners)
         return figures
 
-    return Result(_rows(measure, seeds))
+    return Result(rows_of(map(measure, seeds)))
 
 
 _STAND_INS = "The tree and the graph are stand-ins for those of Figure 3. "
