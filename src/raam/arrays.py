@@ -35,5 +35,13 @@ def as_vectors(vectors: Any, dim: int, first: int = 0) -> np.ndarray:
     return array
 
 
+def as_vector(vector: Any, dim: int) -> np.ndarray:
+    """Like `as_vectors`, for exactly one vector: the shape is (1, dim)."""
+    rows = as_vectors(vector, dim)
+    if len(rows) != 1:
+        raise InputError(f"expected one vector, found {len(rows):,}")
+    return rows
+
+
 def _from_tensor(value: Any) -> Any:
     return value.detach().cpu().double().numpy() if hasattr(value, "detach") else value

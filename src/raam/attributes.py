@@ -67,6 +67,15 @@ class Attributes(Mapping[str, Value]):
             return values or NO_ATTRIBUTES
         return Attributes(values) if values else NO_ATTRIBUTES
 
+    @staticmethod
+    def from_texts(texts: Mapping[str, str]) -> "Attributes":
+        """Invert `texts`."""
+        return Attributes.of({key: value_from_text(text) for key, text in texts.items()})
+
+    def texts(self) -> dict[str, str]:
+        """Return each value as text that also tells its type, as model files keep it."""
+        return dict(self._identity)
+
     def __getitem__(self, key: str) -> Value:
         return self._values[key]
 

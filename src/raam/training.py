@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -35,12 +35,22 @@ def resolve_device(device: str | torch.device | None) -> torch.device:
     return found
 
 
-def check_count(name: str, value: Any, least: int = 1, optional: bool = False) -> None:
-    """Refuse an argument that is not a whole number of at least `least`."""
+def check_count(
+    name: str, value: Any, least: int = 1, optional: bool = False, most: int | None = None
+) -> None:
+    """Refuse an argument that is not a whole number from `least` to `most`."""
     if value is None and optional:
         return
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if most is not None and int(value) > most:
+        raise InputError(f"{name} must be at most {most:,}, not {value:,}")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Refuse an argument that is not one of these words."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
 def check_amount(name: str, value: Any, optional: bool = False) -> None:

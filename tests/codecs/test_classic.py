@@ -27,11 +27,14 @@ def stack():
     return SequentialRAAM().fit(LINES)
 
 
-@pytest.mark.parametrize("name", ["sentences.ptb", "formulas.infix", "species.nwk", "config.json"])
+@pytest.mark.parametrize(
+    "name", ["sentences.ptb", "formulas.infix", "species.nwk", "config.json", "sentences.conllu"]
+)
 def test_a_small_file_and_all_its_subtrees_come_back(name, tmp_path):
     trees = raam.read(DATA / name)
     RAAM(seed=1).fit(trees).save(tmp_path / "model")
     model = raam.load(tmp_path / "model")
+    assert model.decode(model.encode(trees)) == trees
     for tree in trees:
         assert model.decode(model.encode_subtrees(tree)) == [*map(tree.subgraph, range(len(tree)))]
 
@@ -54,6 +57,34 @@ def test_steps_agree_with_whole_trees(model):
     raw = model.reconstruct(codes[0], clean=False)[1]
     assert not model.verify(raw).any()
     assert model.decode(raw, strict=False) == model.decode(children)
+
+
+def test_forests_come_back_or_are_told_what_to_do(model):
+    forest = Graph(["a", "dog", "barks"], [(1, 2, "does")])
+    fitted = RAAM().fit([forest, *TREES])
+    codes = fitted.encode([forest, forest.subgraph(1)])
+    assert len(forest.roots) == 2 and fitted.decode(codes) == [forest, forest.subgraph(1)]
+    for code in codes:
+        with pytest.raises(InputError, match="reconstruct would lose"):
+            fitted.reconstruct(code)
+    found = fitted.closure([forest], max_trees=50).trees
+    assert {label for tree in found for label in tree.labels} <= {
+        label for graph in (forest, *TREES) for label in graph.labels
+    }
+    for refuse in model.encode, RAAM(terminal_test="threshold").fit:
+        with pytest.raises(CapacityError, match="it has 2 roots; fit RAAM on"):
+            refuse(forest)
+    with pytest.raises(CapacityError, match=r"not a tree.*LinearRAAM"):
+        fitted.encode(Graph(["a"], [(0, 0)]))
+
+
+@pytest.mark.parametrize("name", ["decoder", "label_decoder"])
+def test_decoding_goes_through_the_weights(name):
+    model = RAAM().fit(TREES)
+    codes = model.encode(TREES)
+    np.random.default_rng(0).shuffle(getattr(model._machine.network, name).reshape(-1))
+    assert not model.verify(codes).any()
+    assert not set(TREES) & set(model.decode(codes, strict=False))
 
 
 def test_push_and_pop(stack):

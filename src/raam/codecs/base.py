@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from raam.arrays import as_vectors
+from raam.arrays import as_vector, as_vectors
 from raam.batches import batches
 from raam.codecs.neighbours import nearest
 from raam.codecs.outcomes import (
@@ -210,10 +210,7 @@ class Codec(Model):
 
     def _decode_one(self, vector: Any) -> Graph:
         self._require_fit()
-        array = as_vectors(vector, self.dim)
-        if len(array) != 1:
-            raise InputError(f"expected one vector, found {len(array):,}")
-        return self.decode(array)[0]
+        return self.decode(as_vector(vector, self.dim))[0]
 
     def _in_batches(self, work: Callable[[slice], T], count: int, doing: str) -> Iterator[T]:
         size = self._batch_size

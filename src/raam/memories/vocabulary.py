@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raam.attributes import NO_ATTRIBUTES, Attributes, value_from_text, value_to_text
+from raam.attributes import NO_ATTRIBUTES, Attributes, value_to_text
 
 
 class Symbol(NamedTuple):
@@ -70,9 +70,7 @@ class Vocabulary:
     def to_tensor(self) -> np.ndarray:
         """Return the symbols as the bytes of a JSON list."""
         items = [
-            [label, {key: value_to_text(value) for key, value in attributes.items()}, mirror]
-            if attributes or mirror
-            else label
+            [label, attributes.texts(), mirror] if attributes or mirror else label
             for label, attributes, mirror in self.symbols
         ]
         text = json.dumps(items, ensure_ascii=False, separators=(",", ":"))
@@ -84,6 +82,5 @@ class Vocabulary:
         vocabulary = Vocabulary()
         for item in json.loads(tensor.tobytes().decode(errors="surrogatepass")):
             label, texts, mirror = (item, {}, False) if isinstance(item, str) else item
-            values = {key: value_from_text(text) for key, text in dict(texts).items()}
-            vocabulary.add(Symbol(label, Attributes.of(values), mirror))
+            vocabulary.add(Symbol(label, Attributes.from_texts(dict(texts)), mirror))
         return vocabulary

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raam.codecs.classic.forests import TOP
 from raam.codecs.classic.forms import TERMINAL_MARGIN
 from raam.codecs.classic.machine import Machine
 from raam.codecs.classic.symbols import INNER
@@ -39,7 +40,7 @@ def find_closure(
     codes, given, tried = machine.codes(table), set(recipes), 0
     # Without labels, NIL is just one more terminal, and is only tried if the trees use it.
     degrees = range(machine.network.valence + 1) if labelled else set(table.degrees.tolist()) - {0}
-    symbols = range(len(vocabulary)) if labelled else [INNER]
+    symbols = [n for s, n in vocabulary.ids.items() if s.label != TOP] if labelled else [INNER]
     trees: list[Graph] = []
     old = 0
     while old < len(recipes):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from raam.arrays import as_vectors
+from raam.arrays import as_vector, as_vectors
 from raam.codecs.base import Codec
 from raam.codecs.classic.attractor import Attractor
 from raam.codecs.classic.closure import Closure, find_closure
@@ -17,6 +17,7 @@ from raam.codecs.classic.fitting import (
     terminal_attractor,
     train,
 )
+from raam.codecs.classic.forests import TOP, is_forest, with_top, without_top
 from raam.codecs.classic.forms import Form, LabelledForm, TerminalForm
 from raam.codecs.classic.machine import Machine
 from raam.codecs.classic.network import Network
@@ -64,7 +65,7 @@ class ClassicCodec(Codec):
         self.history = attempt.trainer.history
         self._adopt(attempt.best or attempt.machine())
         if strict and (failures := list(self.evaluate(graphs).failures)):
-            first = graphs[failures[0].item]
+            first = with_top(graphs[failures[0].item])
             limit = f"training reached {stop}; raise it, or raise dim from {self.dim}"
             reason = self._limit_passed(first) or (
                 f"the net is too small: {self.dim} units did not learn it; raise dim"
@@ -91,20 +92,26 @@ class ClassicCodec(Codec):
 
     def _task(self, graphs: list[Graph], strict: bool) -> Task:
         resolve_device(self._settings.device)
-        trees = [graph for graph in graphs if graph.is_tree]
+        trees = [tree for tree in map(with_top, graphs) if tree.is_tree]
         vocabulary = make_vocabulary(self._settings, trees)
         valence = self._settings.valence or max([1, *map(_widest, trees)])
         reasons = [self._refusal(graph, vocabulary, valence) for graph in graphs]
         failures = [Failure(item, reason) for item, reason in enumerate(reasons) if reason]
         if failures and (strict or len(failures) == len(graphs)):
             raise unfit_error(graphs, failures)
-        kept = [graph for graph, reason in zip(graphs, reasons, strict=True) if not reason]
+        kept = [with_top(g) for g, reason in zip(graphs, reasons, strict=True) if not reason]
         return Task(self._settings, kept, vocabulary, int(valence))
 
     def _refusal(self, graph: Graph, vocabulary: Vocabulary, valence: int) -> str | None:
-        if not graph.is_tree:
-            return "it is not a tree; use LinearRAAM, which takes any graph"
-        return self._too_wide(_widest(graph), valence) or vocabulary.obstacle(graph)
+        tree, instead = with_top(graph), "use LinearRAAM (--model linear), which takes any graph"
+        if not tree.is_tree or graph.labels[0] == TOP:
+            return f"it is not a tree, or a forest of directed trees; {instead}"
+        if is_forest(graph) and Symbol(TOP) not in vocabulary.ids:
+            return (
+                f"it has {len(graph.roots)} roots; fit RAAM on data that has such forests, with "
+                f"the default terminal_test and no given patterns, or {instead}"
+            )
+        return self._too_wide(_widest(tree), valence) or vocabulary.obstacle(tree)
 
     def _too_wide(self, children: int, valence: int) -> str | None:
         if children <= valence:
@@ -130,17 +137,17 @@ class ClassicCodec(Codec):
         return None
 
     def _remedy(self, graph: Graph) -> str:
-        return self._limit_passed(graph) or (
+        return self._limit_passed(with_top(graph)) or (
             "the net has not learned it; fit on data that has it, or use LinearRAAM, "
             "which holds unseen structures"
         )
 
     def _encode(self, graphs: list[Graph]) -> np.ndarray:
-        table = self._machine.subtrees(graphs)
+        table = self._machine.subtrees([*map(with_top, graphs)])
         return self._machine.codes(table)[table.roots]
 
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
-        return self._machine.decode(vectors)
+        return [Guess(without_top(tree), sure) for tree, sure in self._machine.decode(vectors)]
 
     def decode(self, vectors: Any, *, strict: bool = True) -> list[Graph]:
         """As `Codec.decode`. Decoding that would not end is cut short at `max_nodes`."""
@@ -184,7 +191,7 @@ class ClassicCodec(Codec):
         if self._settings.label_patterns is None:
             raise InputError("a label must be text; for vectors, fit with label_patterns")
         weights = machine.network.label_encoder
-        return self._one_vector(label, len(weights))[0] @ weights
+        return as_vector(label, len(weights))[0] @ weights
 
     def reconstruct(self, vector: Any, *, clean: bool = True) -> tuple[Any, np.ndarray]:
         """Return a node's label and its children's vectors, of shape (children, dim).
@@ -194,25 +201,24 @@ class ClassicCodec(Codec):
         With `real_labels`, the label is a vector.
         """
         self._require_fit()
-        machine, state = self._machine, self._one_vector(vector, self.dim)
+        machine, state = self._machine, as_vector(vector, self.dim)
         form, network = machine.form, machine.network
         guess = machine.decode(state)[0] if clean else None
         state = network.clip(state)
         symbols, present, _ = form.read(network, state)
-        label: Any = machine.vocabulary.symbol(symbols[0]).label
+        symbol = machine.vocabulary.symbol(symbols[0])
+        label: Any = symbol.label
+        if clean and (label == TOP or symbol != Symbol(label)):
+            raise InputError(
+                "this structure has several roots, or a root with attributes or labelled edges, "
+                "which reconstruct would lose; use label_at and subtree_at, or decode it"
+            )
         if isinstance(form, LabelledForm) and form.real:
             label = form.labels(network, state)[0].astype(np.float32)
         if guess is None or not guess.verified:
             return label, network.present_children(state, present).astype(np.float32)
         table = machine.subtrees([guess.graph])
         return label, machine.codes(table)[table.children[table.roots[0], present[0]]]
-
-    @staticmethod
-    def _one_vector(vector: Any, width: int) -> np.ndarray:
-        rows = as_vectors(vector, width)
-        if len(rows) != 1:
-            raise InputError(f"expected one vector, found {len(rows)}")
-        return rows
 
     def closure(
         self,
@@ -239,6 +245,7 @@ class ClassicCodec(Codec):
         if not trees:
             raise InputError("closure needs at least one structure to start from")
         self.encode(trees, strict=False)  # to refuse a structure that has no code
+        trees = [graph.subgraph(root) for graph in trees for root in graph.roots]
         return find_closure(self._machine, trees, tolerance, max_trees, max_tries)
 
     def attractor(self, **options: Any) -> Attractor:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from raam.arrays import as_vector
 from raam.codecs.classic.codec import ClassicCodec
 from raam.errors import DecodeError, InputError
 
@@ -89,7 +90,7 @@ class SequentialRAAM(ClassicCodec):
     first popped. This is `RAAM`'s labelled form with one field, and takes its arguments, but for:
 
     Args:
-        empty: the state of the empty stack, which is `x0`. Pollack's is 0.5.
+        empty: the state of the empty stack, which is `x0`.
         empty_region: the box `(low, high)` that is read as the empty stack.
     """
 
@@ -131,7 +132,7 @@ class SequentialRAAM(ClassicCodec):
 
     def is_empty(self, state: Any) -> bool:
         """Whether the state is `empty`, as `pop` leaves it after the last symbol."""
-        gap = abs(self.empty - self._one_vector(state, self.dim).astype(np.float64)).max()
+        gap = abs(self.empty - as_vector(state, self.dim).astype(np.float64)).max()
         return bool(gap <= self._machine.tolerance)
 
     def push(self, state: Any, symbol: Any) -> np.ndarray:
@@ -154,4 +155,4 @@ class SequentialRAAM(ClassicCodec):
     def _too_wide(self, children: int, valence: int) -> str | None:
         if children <= 1:
             return None
-        return f"a node has {children} children, so it is no sequence; use RAAM (--model raam)"
+        return f"it branches {children} ways, so it is no sequence; use RAAM (--model raam)"

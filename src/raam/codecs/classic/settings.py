@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from raam.errors import InputError
-from raam.training import check_amount, check_count
+from raam.training import check_amount, check_choice, check_count
 
 MOST_UNITS = 4096
 
@@ -39,17 +39,15 @@ class Settings:
     terminal_test: str | None = None
 
     def __post_init__(self) -> None:
-        check_count("dim", self.dim, least=2, optional=True)
-        if self.dim is not None and self.dim > MOST_UNITS:
-            raise InputError(f"dim must be at most {MOST_UNITS}, not {self.dim}")
+        check_count("dim", self.dim, least=2, optional=True, most=MOST_UNITS)
         for name in "valence", "max_nodes", "max_epochs":
             check_count(name, getattr(self, name), optional=True)
         check_count("seed", self.seed, least=0)
         for name in "learning_rate", "target_error", "max_seconds":
             check_amount(name, getattr(self, name), optional=True)
         check_amount("tolerance", self.tolerance)
-        _check_choice("rule", self.rule, ("unrolled", "moving"))
-        _check_choice("terminal_test", self.test, ("missing", "threshold", "attractor"))
+        check_choice("rule", self.rule, ("unrolled", "moving"))
+        check_choice("terminal_test", self.test, ("missing", "threshold", "attractor"))
         low, high = numbers("state_range", self.state_range, (2,))
         if not low < high:
             raise InputError(f"state_range must be (low, high), not {self.state_range!r}")
@@ -114,8 +112,3 @@ def box(name: str, value: Any, width: int) -> np.ndarray:
     if (corners[0] >= corners[1]).any():
         raise InputError(f"{name} is empty: its low corner must be under its high one")
     return corners
-
-
-def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

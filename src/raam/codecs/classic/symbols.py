@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
-from raam.attributes import NO_ATTRIBUTES, Attributes, value_from_text, value_to_text
+from raam.attributes import NO_ATTRIBUTES, Attributes
 from raam.graph import Graph
 
 INNER = -1
@@ -94,19 +94,14 @@ class Vocabulary:
         return Graph([(symbol.label, symbol.attributes) for symbol in symbols], edges, roots=[0])
 
     def to_json(self) -> list[Any]:
-        def texts(attributes: Attributes) -> dict[str, str]:
-            return {key: value_to_text(value) for key, value in attributes.items()}
-
         return [
-            [label, texts(attributes), [[name, texts(more)] for name, more in edges]]
+            [label, attributes.texts(), [[name, more.texts()] for name, more in edges]]
             for label, attributes, edges in self.symbols
         ]
 
     @classmethod
     def from_json(cls, entries: list[Any], labelled: bool) -> Self:
-        def values(texts: dict[str, str]) -> Attributes:
-            return Attributes.of({key: value_from_text(text) for key, text in texts.items()})
-
+        values = Attributes.from_texts
         symbols = (
             Symbol(label, values(texts), tuple((name, values(more)) for name, more in edges))
             for label, texts, edges in entries

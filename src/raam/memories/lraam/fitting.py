@@ -18,6 +18,7 @@ from raam.memories.lraam.store import role_symbols
 from raam.memories.records import Table
 from raam.memories.vocabulary import Vocabulary
 from raam.training import Measures, Trainer, resolve_device
+from raam.words import counted
 
 _RULES: dict[str, type[FixedPointerRule | Population]] = {
     "fixed": FixedPointerRule,
@@ -102,6 +103,6 @@ class Fitting:
         elif self._given["rule"] == "published":
             remedy = "raise dim or copies, lower learning_rate, or use rule='unrolled'"
         raise CapacityError(
-            f"a {shape} net does not recall all {len(self._records):,} records after "
-            f"{epochs:,} epochs; {remedy}"
+            f"a net of {shape} units does not recall its {counted(len(self._records), 'record')} "
+            f"after {counted(epochs, 'epoch')}; {remedy}"
         )

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from raam.arrays import as_vectors
+from raam.arrays import as_vector, as_vectors
 from raam.errors import InputError, PointerError
 from raam.memories.arguments import position
 from raam.memories.lraam.layout import Alphabet
@@ -16,7 +16,7 @@ from raam.memories.lraam.nesting import NESTED
 from raam.memories.lraam.net import Net, uniform
 from raam.memories.lraam.records import VOID
 from raam.memories.lraam.store import Store
-from raam.training import check_count
+from raam.training import check_choice, check_count
 
 SETTLED = 1e-3
 """A run has settled when no unit changes by this much in an iteration."""
@@ -60,8 +60,7 @@ class Trials:
 
     def share(self, outcome: str) -> float:
         """Return the share of the trials, from 0 to 1, that had this outcome."""
-        if outcome not in ("success", "wrong", "error"):
-            raise InputError(f"an outcome is 'success', 'wrong' or 'error', not {outcome!r}")
+        check_choice("outcome", outcome, ("success", "wrong", "error"))
         return float((self.outcomes == outcome).mean())
 
 
@@ -126,7 +125,7 @@ class HopfieldNet:
         if start is None:
             state = self.spread * uniform(values, seeded(seed))
         else:
-            state = torch.tensor(as_vectors(start, len(key.values))[:1], dtype=torch.float32)
+            state = torch.tensor(as_vector(start, len(key.values)), dtype=torch.float32)
         states, pointers = [torch.where(key.clamped, values, state)], []
 
         def watch(state: Tensor, pointer: Tensor) -> None:

@@ -10,7 +10,7 @@ from raam.errors import CapacityError, InputError
 from raam.memories.lraam.assignment import RULES
 from raam.memories.lraam.layout import Alphabet, bits_for, plain_codes, random_codes
 from raam.memories.lraam.records import ring_lengths
-from raam.training import check_amount, check_count
+from raam.training import check_amount, check_choice, check_count
 
 VOID_PATTERNS = {"dont_care": None, "plus": 1.0, "minus": -1.0, "zero": 0.0}
 MOST_RECORDS, MOST_EDGES = 5_000, 30_000
@@ -22,8 +22,7 @@ _CHOICES: dict[str, Collection[str]] = {
     "outputs": ("sigmoid", "linear"),
     "nesting": ("field", "label"),
 }
-# For each argument that counts units: its least and greatest value.
-_COUNTS = {"dim": (1, 1024), "fields": (1, 256), "label_units": (1, 1024), "copies": (1, 1024)}
+_MOST = {"dim": 1024, "fields": 256, "label_units": 1024, "copies": 1024}
 _MOST_UNITS = 8192
 _LEARNED_ONLY = {"rule": "unrolled", "void": "dont_care", "outputs": "sigmoid", "copies": None}
 # Each rule's rate at the paper's sizes, and the power of the size by which it falls above them.
@@ -73,13 +72,9 @@ class Plan:
 def check_arguments(given: Mapping[str, Any]) -> None:
     """Refuse constructor arguments that cannot work."""
     for name, choices in _CHOICES.items():
-        if not isinstance(given[name], str) or given[name] not in choices:
-            listed = ", ".join(map(repr, choices))
-            raise InputError(f"{name} must be one of {listed}, not {given[name]!r}")
-    for name, (least, most) in _COUNTS.items():
-        check_count(name, given[name], least, optional=True)
-        if (given[name] or 0) > most:
-            raise InputError(f"{name} must be at most {most}, not {given[name]}")
+        check_choice(name, given[name], choices)
+    for name, most in _MOST.items():
+        check_count(name, given[name], optional=True, most=most)
     check_count("seed", given["seed"], least=0)
     check_count("max_epochs", given["max_epochs"], least=0, optional=True)
     for name in "max_seconds", "learning_rate", "momentum", "tolerance":
@@ -89,9 +84,7 @@ def check_arguments(given: Mapping[str, Any]) -> None:
     if not isinstance(given["hidden"], list | tuple | None):
         raise InputError("hidden must be a list of widths, such as [256, 512], or None")
     for width in given["hidden"] or ():
-        check_count("each width in hidden", width)
-        if width > _MOST_UNITS:
-            raise InputError(f"each width in hidden must be at most {_MOST_UNITS}, not {width}")
+        check_count("each width in hidden", width, most=_MOST_UNITS)
     rules = given["assignment"]
     if not isinstance(rules, list | tuple) or not all(rule in RULES for rule in rules):
         raise InputError(f"assignment must be a list of some of {list(RULES)}, not {rules!r}")

@@ -14,6 +14,7 @@ from raam.memories.lraam.net import Net
 from raam.memories.lraam.records import VOID
 from raam.memories.records import Table
 from raam.memories.vocabulary import Symbol, Vocabulary
+from raam.words import counted
 
 _BATCH = 2048
 
@@ -150,7 +151,7 @@ class Store:
                 break
         if failed := sorted([*failed, *rows.tolist()]):
             raise DecodeError(
-                f"{len(failed):,} of {len(nodes):,} records decode to an unknown label or pointer; "
+                f"{len(failed):,} of {counted(len(nodes), 'record')} cannot be decoded: "
                 "the net is damaged or not fully trained",
                 failed,
             )
