@@ -70,6 +70,12 @@ def test_a_small_set_of_any_graphs_comes_back_and_training_ends_by_itself():
         model.reconstruct(model.encode(graphs[0]))
 
 
+def test_thirty_sentences_come_back_with_the_defaults():
+    sentences = raam.read(DATA / "sentences.ptb")
+    model = DeepRAAM().fit(sentences)
+    assert model.decode(model.encode(sentences)) == sentences
+
+
 def test_one_leaf_is_a_data_set():
     model = DeepRAAM(8).fit(leaf := Graph.tree("a"))
     assert model.decode(model.encode(leaf)) == [leaf]

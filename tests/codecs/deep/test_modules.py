@@ -113,13 +113,14 @@ def test_decoding_ends_when_every_node_asks_for_children():
 
 def test_gradients_reach_every_weight_and_large_tables_give_the_same_ones(monkeypatch):
     results = []
-    for most in decoder._MOST_VALUES, 20:
+    for few, most in (99, 2**24), (0, 2**24), (0, 1):
+        monkeypatch.setattr(decoder, "_FEW_CLASSES", few)
         monkeypatch.setattr(decoder, "_MOST_VALUES", most)
         encoder, reader = modules(TREES)
-        reader.loss(encoder(TREES), TREES).backward()
+        reader.loss(encoder(TREES * 10), TREES * 10).backward()
         results.append([w.grad for w in (*encoder.parameters(), *reader.parameters())])
     assert all(gradient.abs().sum() > 0 for gradient in results[0])
-    torch.testing.assert_close(*results)
+    torch.testing.assert_close(results[1:], results[:1] * 2)
 
 
 def test_the_modules_make_their_tensors_on_the_device_of_their_weights():

@@ -48,6 +48,13 @@ def decode(network: Autoencoder, vectors: np.ndarray, hurry: bool) -> list[Guess
     return [guesses[row] for row in range(len(given))]
 
 
+@torch.no_grad()
+def may_return(network: Autoencoder, graphs: list[Graph]) -> np.ndarray:
+    """Mark the graphs that are worth decoding; the others are sure not to come back."""
+    batch = Forest(graphs, network.encoder.vocabulary).batch()
+    return ~network.decoder.misreads(network.encoder(batch, torch.float64).float().double(), batch)
+
+
 def _read(network: Autoencoder, given: np.ndarray, dtype: torch.dtype, free: bool) -> list[Guess]:
     decoder = network.decoder
     trees = decoder.read(torch.from_numpy(given).to(decoder.labels.device, dtype), free)

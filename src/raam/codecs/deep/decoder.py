@@ -1,7 +1,7 @@
 """The reconstructor, applied from the root down."""
 
 import math
-from itertools import repeat
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from raam.codecs.flatten import unflatten
 from raam.errors import InputError
 from raam.graph import Graph
 
-_MOST_VALUES = 2**24  # in one table of logits or pointers
+_MOST_VALUES = 2**24  # in one level's pointers
+_FEW_CLASSES = 32
 
 
 class TreeDecoder(nn.Module):
@@ -70,6 +71,18 @@ class TreeDecoder(nn.Module):
         worst = zeros.scatter_reduce(0, owners, losses.detach(), "amax")
         return zeros.index_add(0, owners, losses), -worst
 
+    @torch.no_grad()
+    def misreads(self, vectors: Tensor, trees: Any) -> np.ndarray:
+        """Mark the trees in which some label is misread even along the true shape.
+
+        They cannot decode. Finding that out by `decode` costs far more, as wrong trees run on.
+        """
+        batch = as_batch(trees, self.vocabulary)
+        pointers = self._follow(self._checked(vectors, len(batch)), batch)
+        wrong = _best(pointers, self.labels.to(pointers)) != batch.labels
+        wrong[: len(batch)] = False  # a root has fewer labels to choose from
+        return np.bincount(batch.owners, wrong, len(batch)) > 0
+
     def decode(self, vectors: Tensor) -> list[Graph]:
         """Return a well-formed best guess for each row of a tensor of shape (rows, dim)."""
         return [unflatten(self.vocabulary.well_formed(tree)) for tree in self.read(vectors)]
@@ -106,13 +119,13 @@ class TreeDecoder(nn.Module):
 
     def _read(self, vectors: Tensor, free: bool) -> list[Graph]:
         count = len(vectors)
-        label_table, arity_table = self.labels.to(vectors).T, self.arities.to(vectors).T
+        label_table, arity_table = self.labels.to(vectors), self.arities.to(vectors).T
         fields, owners, sizes = vectors, np.arange(count), np.ones(count, np.int64)
         levels: list[np.ndarray] = []
         while len(owners):
             pointers = normalise(fields)
             first = 0 if levels else GROUP + 1  # a root is no group node
-            labels = first + _best(pointers, label_table[:, first:])
+            labels = first + _best(pointers, label_table[first:])
             scores = (pointers @ arity_table).double().cpu().numpy()
             arities = (scores if free else np.where(self._unseen[labels], -np.inf, scores)).argmax(
                 1
@@ -135,15 +148,25 @@ class TreeDecoder(nn.Module):
 
 
 def _cross_entropy(pointers: Tensor, table: Tensor, classes: Tensor) -> Tensor:
-    rows = max(1, _MOST_VALUES // len(table))
-    if len(pointers) > rows:  # keep no logits for the backward pass, which computes them again
-        parts = zip(pointers.split(rows), repeat(table), classes.split(rows), strict=False)
-        return torch.cat([checkpoint(_cross_entropy, *part, use_reentrant=False) for part in parts])
-    # Classes along the first axis: PyTorch's softmax is slow over a short last one.
-    logits = table.to(pointers) @ pointers.T
-    return -F.log_softmax(logits, 0).gather(0, classes[None])[0]
+    table = table.to(pointers)
+    if len(table) <= _FEW_CLASSES:  # PyTorch's softmax is slow over a short last axis
+        return -F.log_softmax(table @ pointers.T, 0).gather(0, classes[None])[0]
+
+    def part(rows: Tensor, wanted: Tensor) -> Tensor:
+        return F.cross_entropy(rows @ table.T, wanted, reduction="none")
+
+    # Past this size no logits are kept for the backward pass, which computes them again.
+    huge = torch.is_grad_enabled() and len(pointers) * len(table) > 8 * _MOST_VALUES
+    compute = partial(checkpoint, part, use_reentrant=False) if huge else part
+    size = _rows_at_once(table)
+    return torch.cat(list(map(compute, pointers.split(size), classes.split(size))))
 
 
 def _best(pointers: Tensor, table: Tensor) -> np.ndarray:
-    parts = pointers.split(max(1, _MOST_VALUES // table.shape[1]))
-    return torch.cat([(part @ table).argmax(1) for part in parts]).cpu().numpy()
+    parts = pointers.split(_rows_at_once(table))
+    return torch.cat([(part @ table.T).argmax(1) for part in parts]).cpu().numpy()
+
+
+def _rows_at_once(table: Tensor) -> int:
+    """Logits that stay in the cache are several times faster."""
+    return max(128, _MOST_VALUES // 8 // len(table))

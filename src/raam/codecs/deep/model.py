@@ -24,7 +24,6 @@ from raam.distributed import Team
 from raam.errors import InputError
 from raam.files import PathLike
 from raam.graph import Graph
-from raam.integrations import as_graphs
 from raam.storage import Tensors, checksum
 from raam.training import Measures, check_amount, check_count, resolve_device
 
@@ -137,9 +136,9 @@ class DeepRAAM(Codec):
         return self.decode(self._prior["mean"] + noise @ self._prior["axes"], strict=False)
 
     def interpolate(self, start: Any, end: Any, steps: int = 8) -> list[Graph]:
-        """Return `steps` well-formed structures, from `start` to `end`, along a line of codes."""
+        """Return the well-formed best guesses at `steps` points, from one code to another."""
         check_count("steps", steps, least=2)
-        first, last = self.encode(as_graphs([start, end]))
+        first, last = self.encode([start, end], strict=False)
         return self.decode(np.linspace(first, last, steps), strict=False)
 
     def compress(self, label: str, child_vectors: Any) -> np.ndarray:
@@ -204,7 +203,11 @@ class DeepRAAM(Codec):
             self._prior = _normal_fit(self.encode(checked, strict=False))
 
     def _exact_share(self, graphs: list[Graph]) -> float:
-        return self.evaluate(graphs).exact / len(graphs)
+        hopeful: list[Graph] = []
+        for start in range(0, len(graphs), self._batch_size):
+            part = graphs[start : start + self._batch_size]
+            hopeful += compress(part, coding.may_return(self._network, part))
+        return self.evaluate(hopeful).exact / len(graphs)
 
     def _affordable(self, graphs: list[Graph], random: np.random.Generator) -> list[Graph]:
         """Return all the graphs if checking them is quick, and otherwise a random sample."""
