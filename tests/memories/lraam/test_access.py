@@ -11,7 +11,7 @@ from torch.autograd.functional import jacobian
 from raam import LRAAM, Graph, InputError, PointerError
 from raam.memories import lraam
 from raam.papers import sperduti
-from raam.papers.sperduti import GRAPH, RING, TREE
+from raam.papers.sperduti import GRAPH, RING, TREE, experiments
 
 MEALY = Graph(
     ["s", "s", "t", "t", "u"],
@@ -21,9 +21,10 @@ MEALY = Graph(
 
 @cache
 def net(name):
+    """The two slowest nets come from the experiments' cache, so a test run trains them once."""
     return {
-        "tree": lambda: LRAAM(6).fit(TREE),
-        "graph": lambda: LRAAM(3).fit(GRAPH),
+        "tree": lambda: experiments._ours("tree", 0),
+        "graph": lambda: experiments._ours("graph", 0),
         "published tree": lambda: LRAAM(6, rule="published").fit(TREE),
         "published graph": lambda: LRAAM(4, rule="published").fit(GRAPH),
         "fixed graph": lambda: LRAAM().fit(GRAPH),
@@ -31,8 +32,15 @@ def net(name):
     }[name]()
 
 
+@pytest.mark.parametrize(("dim", "graph"), [(6, TREE), (3, GRAPH)])
+def test_the_published_widths_select_our_rule(dim, graph):
+    memories = [LRAAM(dim, pointers=way, max_epochs=3) for way in ("auto", "learned")]
+    assert len({memory.fit(graph, strict=False).fingerprint for memory in memories}) == 1
+
+
 def test_our_rule_beats_table_1_at_the_published_sizes():
     assert (net("tree").net.shape, net("graph").net.shape) == ((18, 6, 18), (16, 3, 16))
+    assert net("tree").recall() + net("graph").recall() == [TREE, GRAPH]
     for part, runs in sperduti.table_1(net("tree"), net("graph")).items():
         assert runs.keys() == sperduti.TABLE_1[part].keys()
         assert {trials.share("success") for trials in runs.values()} == {1}
@@ -90,6 +98,11 @@ def test_bad_keys_are_refused():
         hopfield.key(children={2: net("tree").pointer()})
     with pytest.raises(PointerError):
         hopfield.key(children=[np.zeros(6)])
+    with pytest.raises(InputError, match="children must be a list"):
+        hopfield.key(children=net("tree").pointer())
+    for key in "l1", net("graph").hopfield.key("l1"):
+        with pytest.raises(InputError, match="key of this memory"):
+            hopfield.trials(key)
 
 
 def test_the_walk_wins_at_the_root_and_relaxation_in_the_depths():

@@ -140,6 +140,18 @@ def test_recall_goes_through_the_weights():
         memory.recall()
 
 
+def test_a_net_that_reads_as_another_graph_is_refused():
+    memory = LRAAM(6, rule="published")
+    memory.start(TREE)
+    memory.net.decode.biases[-1][:, memory.store.layout.void] = 9
+    assert not len(memory.store.read(np.arange(len(TREE))).targets)  # all look like sound leaves
+    root = memory.roots()
+    assert not memory.verify(root).any()
+    for call in memory.recall, lambda: memory.read(root), lambda: memory.query(method="relax"):
+        with pytest.raises(DecodeError, match="not fully trained"):
+            call()
+
+
 def test_a_linear_net_saves_and_pickles(tmp_path):
     memory = LRAAM(5, rule="published", outputs="linear").fit(RING)
     memory.save(tmp_path / "m.raam")

@@ -81,16 +81,16 @@ class HopfieldNet:
         label: str | None = None,
         children: Mapping[int, Any] | Iterable[Any] = (),
         *,
-        edges: Mapping[int, str] | None = None,
-        void: Mapping[int, bool] | None = None,
+        edges: Mapping[int, str | None] | Iterable[str | None] = (),
+        void: Mapping[int, bool] | Iterable[bool | None] = (),
     ) -> AccessKey:
         """Return the key that clamps all that is given.
 
         Args:
             label: the node's label.
             children: pointers by field number, or a list that starts at field 0. None is free.
-            edges: edge labels by field number.
-            void: void bits by field number.
+            edges: edge labels, likewise.
+            void: void bits, likewise.
         """
         layout = self.store.layout
         values = np.zeros(layout.width, np.float32)
@@ -104,24 +104,17 @@ class HopfieldNet:
             clamp(role_bit, -1 if label == NESTED else 1)
             if label != NESTED or not len(role_bit):
                 clamp(layout.label, code)
-        for field, child in (
-            children.items() if isinstance(children, Mapping) else enumerate(children)
-        ):
-            if child is not None:
-                pointer = self.store.pointers[record_of(self.store, child)]
-                clamp(layout.pointer[position(field, len(layout.void), "field")], pointer)
-        for field, edge in (edges or {}).items():
-            clamp(
-                layout.edge_label[position(field, layout.fields, "field")],
-                _code(layout.edges, edge),
-            )
-        for field, is_void in (void or {}).items():
-            clamp(layout.void[position(field, len(layout.void), "field")], 1 if is_void else -1)
+        for field, child in _by_field("children", children, len(layout.void)):
+            clamp(layout.pointer[field], self.store.pointers[record_of(self.store, child)])
+        for field, edge in _by_field("edges", edges, layout.fields):
+            clamp(layout.edge_label[field], _code(layout.edges, edge))
+        for field, is_void in _by_field("void", void, len(layout.void)):
+            clamp(layout.void[field], 1 if is_void else -1)
         return AccessKey(torch.tensor(values), torch.tensor(clamped))
 
     def relax(self, key: AccessKey, start: Any = None, *, seed: int = 0) -> Trajectory:
         """Run once under the clamp, from a state of shape (N_I,) or a random one, unvalidated."""
-        values = key.values[None]
+        values = self._own(key).values[None]
         if start is None:
             state = self.spread * uniform(values, seeded(seed))
         else:
@@ -138,12 +131,13 @@ class HopfieldNet:
     def trials(self, key: AccessKey, count: int = 100, *, seed: int = 0) -> Trials:
         """Run the access procedure `count` times from random states, validating each result."""
         check_count("count", count)
-        return self.run(key.values.expand(count, -1), key.clamped.expand(count, -1), seeded(seed))
+        values, clamped = self._own(key)
+        return self.run(values.expand(count, -1), clamped.expand(count, -1), seeded(seed))
 
     def retrieve(self, key: AccessKey, retries: int = 100, *, seed: int = 0) -> np.ndarray | None:
         """Try again after each failed run; return the first record's pointer found, or None."""
         check_count("retries", retries, least=0)
-        generator, done = seeded(seed), 0
+        key, generator, done = self._own(key), seeded(seed), 0
         while done <= retries:  # in growing batches, as the first try usually succeeds
             count = min(retries + 1 - done, 3 * done + 1)
             values, clamped = key.values.expand(count, -1), key.clamped.expand(count, -1)
@@ -163,7 +157,7 @@ class HopfieldNet:
 
         Iterating `decode(encode(state))` on it gives the free units of `relax`.
         """
-        return Net(self.net.encode.given(*key), self.net.decode.giving(~key.clamped))
+        return Net(self.net.encode.given(*self._own(key)), self.net.decode.giving(~key.clamped))
 
     def run(
         self,
@@ -186,6 +180,11 @@ class HopfieldNet:
         records[passed] = self._confirm(rest[still], values[still], clamped[still])
         outcomes = np.where(records != VOID, "success", np.where(passed, "error", "wrong"))
         return Trials(outcomes, iterations.numpy(), pointer.numpy(), records)
+
+    def _own(self, key: AccessKey) -> AccessKey:
+        if not isinstance(key, AccessKey) or len(key.values) != self.store.layout.width:
+            raise InputError("expected a key of this memory; make one with hopfield.key")
+        return key
 
     def _settle(
         self,
@@ -241,6 +240,14 @@ def record_of(store: Store, pointer: Any) -> int:
     if len(found) != 1 or found[0] == VOID:
         raise PointerError("expected one pointer of this memory; get one from query")
     return int(found[0])
+
+
+def _by_field(name: str, given: Any, fields: int) -> list[tuple[int, Any]]:
+    is_vector = getattr(given, "ndim", None) == 1 and name == "children"
+    if isinstance(given, str) or not isinstance(given, Iterable) or is_vector:
+        raise InputError(f"{name} must be a list that starts at field 0, or a mapping by field")
+    entries = given.items() if isinstance(given, Mapping) else enumerate(given)
+    return [(position(n, fields, "field"), value) for n, value in entries if value is not None]
 
 
 def _code(alphabet: Alphabet, label: str) -> np.ndarray:

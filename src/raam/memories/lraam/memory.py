@@ -2,12 +2,11 @@
 
 import copy
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from raam.errors import CapacityError, InputError
+from raam.errors import CapacityError, DecodeError, InputError
 from raam.memories.arguments import position
 from raam.memories.base import Memory
 from raam.memories.lraam.fitting import Fitting
@@ -21,8 +20,10 @@ from raam.memories.lraam.settings import check_arguments
 from raam.memories.lraam.store import Store
 from raam.memories.recall import Recalled, recall_graphs
 from raam.memories.records import Key, Table
-from raam.storage import Tensors
+from raam.storage import Tensors, checksum
 from raam.training import Measures, Trainer, resolve_device
+
+_UNSOUND = "the net does not give back what was stored: it is damaged or not fully trained"
 
 
 class LRAAM(Memory):
@@ -173,22 +174,43 @@ class LRAAM(Memory):
 
     def _adopt(self, store: Store, keys_learned: float | None) -> None:
         self._held, self._keys_learned = store, keys_learned
-        self.dim, self._numbering = store.layout.dim, None
+        self.dim, self._numbering, self._checked = store.layout.dim, None, False
+
+    def _check(self, rows: int = 0) -> None:
+        """Refuse weights that do not hold what was stored, though each record may look sound."""
+        if self._checked:
+            return
+        try:
+            found = _checksum(self.store.read(self._all_handles()))
+        except DecodeError:
+            found = None
+        if found != self._checksum:
+            raise DecodeError(_UNSOUND, range(rows))
+        self._checked = True
 
     def _store(self, table: Table, strict: bool) -> np.ndarray:
+        self._checksum = _checksum(table)
         self._fitting = Fitting(self._params, table, self._node_vocabulary, self._edge_vocabulary)
         self.history = self._fitting.run(strict)
         self._adopt(self._fitting.rule.store(), self._fitting.rule.keys_learned)
         return self._all_handles()
 
     def _read(self, handles: np.ndarray) -> Table:
+        self._check(len(handles))
         return self.store.read(handles)
 
     def _recall(self) -> list[Recalled]:
         # Only the roots' pointers go in; every other is used just as the decoder gave it.
-        store = self.store
+        store, self._checked = self.store, False
         roots = np.array([root for way in self._entrances for root in way.roots], np.int64)
-        read = partial(store.read, trail=store.trail_from(roots))
+        trail = store.trail_from(roots)
+
+        def read(handles: np.ndarray) -> Table:
+            table = store.read(handles, trail)
+            if not all(map(np.array_equal, table, self._read(handles))):
+                raise DecodeError(_UNSOUND, range(len(handles)))
+            return table
+
         parts = recall_graphs(read, self._entrances, self._node_vocabulary, self._edge_vocabulary)
         self._numbering = [part.handles for part in parts]
         return parts
@@ -209,6 +231,7 @@ class LRAAM(Memory):
                 "training ended before the net had learned access by content; fit again with a "
                 "larger max_seconds, max_epochs or hidden, or use method 'exact'"
             )
+        self._check()
         targets = key.to_nodes if key.to_label is None else self._find(Key(key.to_label))
         nodes = self.store.owners(relax_query(self.hopfield, key.label, key.edge, targets))
         return self._confirm(np.setdiff1d(nodes, [VOID]), key)
@@ -217,10 +240,11 @@ class LRAAM(Memory):
         (state, tensors), store = super()._state(), self.store
         widths, codes = store.layout.state()
         state |= {"widths": widths, "nodes": store.nodes, "learned": store.learned}
+        state |= {"keys": self._keys_learned, "checksum": self._checksum}
         tensors |= store.net.encode.to_tensors("weights.encoder")
         tensors |= store.net.decode.to_tensors("weights.decoder")
         pointers = store.pointers if store.learned else store.pointers.astype(np.int8)
-        return state | {"keys": self._keys_learned}, tensors | codes | {"pointers": pointers}
+        return state, tensors | codes | {"pointers": pointers}
 
     def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
         super()._restore(state, tensors)
@@ -230,5 +254,9 @@ class LRAAM(Memory):
             Layers.from_tensors(tensors, "weights.encoder"),
             Layers.from_tensors(tensors, "weights.decoder", self._params["outputs"] == "linear"),
         )
-        pointers = tensors["pointers"].astype(np.float32)
+        pointers, self._checksum = tensors["pointers"].astype(np.float32), state["checksum"]
         self._adopt(Store(net, layout, pointers, state["nodes"], state["learned"]), state["keys"])
+
+
+def _checksum(table: Table) -> str:
+    return checksum({}, {name: np.asarray(a, np.int64) for name, a in table._asdict().items()})

@@ -40,7 +40,7 @@ def relax_query(
                 keys.append(hopfield.key(said))
             continue
         for slot in range(len(layout.void)):
-            edges = {slot: via} if via is not None and slot < layout.fields else None
+            edges = {slot: via} if via is not None and slot < layout.fields else {}
             keys.append(hopfield.key(said, {slot: child}, edges=edges, void={slot: False}))
     if not keys:
         return np.zeros(0, np.int64)
@@ -69,7 +69,8 @@ def two_network_search(
 
     One walks down from the roots of `graph`, breadth first, and reads one node a step. The other
     relaxes from the label, one iteration a step, and starts again when a run fails. The walk is
-    quick near the root, and relaxation does not depend on depth. Returns None if both fail.
+    quick near the root, and relaxation does not depend on depth. It can also find a node of
+    another stored graph. Returns None if both fail.
     """
     check_count("retries", retries, least=0)
     hopfield, store = memory.hopfield, memory.store
