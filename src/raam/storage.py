@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,14 @@ _ENTRY = "raam"
 
 
 def to_json(value: Any) -> str:
-    """Return compact JSON, with arrays and tensors as lists."""
-    return json.dumps(value, separators=(",", ":"), default=lambda array: array.tolist())
+    """Return compact JSON, with arrays, tensors and other sequences as lists."""
+    return json.dumps(value, separators=(",", ":"), default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return dict(value) if isinstance(value, Mapping) else list(value)
 
 
 def checksum(content: dict[str, Any], tensors: Tensors) -> str:

@@ -1,6 +1,7 @@
 """What is particular to RAAM and SequentialRAAM with their default training."""
 
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -165,10 +166,10 @@ def test_the_labelled_form_with_every_choice_given(tmp_path):
     model = RAAM(
         12,
         valence=2,
-        state_range=(-1, 1),
+        state_range=range(-1, 2, 2),
         x0=-1,
         missing_regions=[(-1, -0.5), (-1, -0.7)],
-        label_patterns=patterns,
+        label_patterns=MappingProxyType(patterns),
         label_regions=regions,
     )
     model.fit(trees).save(tmp_path / "model")
@@ -219,6 +220,7 @@ def test_the_closure_is_new_representable_and_bounded(model):
         {"seed": -1},
         {"rule": "hebb"},
         {"state_range": (1, 0)},
+        {"state_range": ("0", "1")},
         {"momentum": 1},
         {"terminals": ["a"]},
         {"real_labels": True},

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from raam.papers import find_experiments, pollack, write_pictures
@@ -20,7 +22,7 @@ def test_the_published_rule_learns_each_set_at_the_published_size(net, trees, la
 
 @pytest.mark.parametrize("experiment", find_experiments(["pollack"]), ids=lambda each: each.name)
 def test_an_experiment_measures_every_row_and_draws(experiment, tmp_path):
-    result = experiment.run([0])
+    result = pickle.loads(pickle.dumps(experiment.run([0])))  # as a worker sends it
     assert all(type(value) in (bool, int) for row in result.rows for value in row.measured)
     assert all(row.measured == [True] for row in result.rows if "all " in row.figure)
     for path in write_pictures(experiment, result, tmp_path):

@@ -1,6 +1,7 @@
 """Sperduti's data and experiments, the latter on one seed and with short training."""
 
 import json
+import pickle
 from statistics import fmean
 
 import pytest
@@ -31,7 +32,7 @@ def test_table_1_has_the_published_means():
 def test_an_experiment_gives_plain_figures_and_pictures(experiment, monkeypatch, tmp_path):
     monkeypatch.setattr(nets, "MAX_EPOCHS", 300)
     monkeypatch.setattr(experiments, "_COMPARISON_EPOCHS", 200)
-    result = experiment.run([0])
+    result = pickle.loads(pickle.dumps(experiment.run([0])))  # as a worker sends it
     measured = [row.measured for row in result.rows]
     assert json.loads(json.dumps(measured, allow_nan=False)) == measured
     assert {len(values) for values in measured} == {1} and any(values[0] for values in measured)

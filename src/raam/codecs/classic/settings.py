@@ -94,7 +94,7 @@ def numbers(
 ) -> np.ndarray:
     """Return an argument as a float array: spread to `shape`, or else as one row."""
     try:
-        array = np.array(value, np.float64, ndmin=1)
+        array = np.array(value, ndmin=1).astype(np.float64, casting="same_kind")
         array = np.broadcast_to(array, shape or (array.size,)).copy()
     except (TypeError, ValueError) as error:
         wanted = f"{shape[-1]} numbers" if shape else "a row of numbers"

@@ -185,7 +185,8 @@ EXPERIMENTS = (
         "pollack-syntax",
         "seven parse trees in a 20-10-20 net",
         _syntax,
-        "The paper's trees and rule. A net starts afresh if a code passes the terminal test. "
+        "The paper's trees and rule; its rate and momentum were not checked. A net starts afresh "
+        "if a code passes the terminal test. "
         "We count a new tree only if it decodes exactly; the paper's criterion was not checked.",
     ),
     Experiment(

@@ -1,4 +1,8 @@
-"""The paper's nets, at its sizes and with its rule, untrained. Options override these settings."""
+"""Untrained nets with the paper's rule. Options override these settings.
+
+The tree nets have the published sizes. The sequential nets' sizes and empty state are after
+Pollack, and were not checked against the paper.
+"""
 
 from typing import Any
 
