@@ -102,6 +102,11 @@ def test_an_unknown_label_is_named(name):
         fitted(name).predict([SEEN[0][0], Graph.tree("", "ZOE", "LOVE", "JOHN")])
 
 
+@pytest.mark.parametrize("name", ["dual", "rham", "elman"])
+def test_a_source_larger_than_any_in_training_is_unsure(name):
+    assert fitted(name).confidence(Graph.tree("", "JOHN", "LOVE", "JOHN", "JOHN"))[0] <= 0.4
+
+
 @trained
 def test_a_loss_that_turns_nan_is_an_error(name):
     with pytest.raises(DivergedError, match="lower the learning rate"):

@@ -44,6 +44,8 @@ def learn(
     keep: shared.Keep = None,
 ) -> None:
     """Learn to turn each source into the target at the same place."""
+    from raam.transducers.base import MOST_SCORED
+
     paths = {"source_codec": source_codec, "target_codec": target_codec}
     codecs = {side: open_model(path, "codec") for side, path in paths.items() if path}
     transducer = shared.new_model(
@@ -56,9 +58,9 @@ def learn(
     _check_paired(first, second, sources, targets)
     share = transducer.fit(first, second).exact_share
     transducer.save(output)
-    print(
-        f"{output}: learned from {counted(len(first), 'pair')}, {_percent(share)} of them exactly"
-    )
+    scored = "them" if len(first) <= MOST_SCORED else f"a sample of {MOST_SCORED:,}"
+    pairs = counted(len(first), "pair")
+    print(f"{output}: learned from {pairs}, {_percent(share)} of {scored} exactly")
     if share < 0.9:
         _warn("many training pairs come out wrong; try more pairs, --max-seconds or --model")
 

@@ -11,7 +11,7 @@ from raam.integrations import as_graphs
 from raam.model import Model
 from raam.storage import Tensors
 
-_MOST_SCORED = 2000
+MOST_SCORED = 2000
 
 
 class Predictions(NamedTuple):
@@ -86,7 +86,7 @@ class Transducer(Model):
         return self
 
     def _measure(self, sources: list[Graph], targets: list[Graph]) -> None:
-        items = np.random.default_rng(0).permutation(len(sources))[:_MOST_SCORED].tolist()
+        items = np.random.default_rng(0).permutation(len(sources))[:MOST_SCORED].tolist()
         guesses = self._predict([sources[item] for item in items]).graphs
         self.exact_share = share_equal(guesses, [targets[item] for item in items])
 

@@ -32,7 +32,7 @@ class DualRAAM(EndToEnd):
     name = "dual"
     _noise = 0.45
     _weight_decay = 1.0
-    _reverse_share = 0.0
+    _reverse_share, _reverse_largest = 0.0, 0
     exact_share = 0.0
 
     def __init__(
@@ -62,6 +62,7 @@ class DualRAAM(EndToEnd):
         )
         other._vocabularies = self._vocabularies[::-1]
         other.exact_share, other._reverse_share = self._reverse_share, self.exact_share
+        other._largest, other._reverse_largest = self._reverse_largest, self._largest
         return other
 
     def _default_steps(self, pairs: int) -> int:
@@ -113,15 +114,15 @@ class DualRAAM(EndToEnd):
         super()._measure(sources, targets)
         back = self.reversed()
         EndToEnd._measure(back, targets, sources)
-        self._reverse_share = back.exact_share
+        self._reverse_share, self._reverse_largest = back.exact_share, back._largest
 
     def _facts(self) -> dict[str, Any]:
         return super()._facts() | {"reversed_exact_share": round(self._reverse_share, 4)}
 
     def _export(self) -> tuple[dict[str, Any], Tensors]:
         state, tensors = super()._export()
-        return state | {"reverse_share": self._reverse_share}, tensors
+        return state | {"reverse": [self._reverse_share, self._reverse_largest]}, tensors
 
     def _import(self, state: dict[str, Any], tensors: Tensors) -> None:
         super()._import(state, tensors)
-        self._reverse_share = float(state["reverse_share"])
+        self._reverse_share, self._reverse_largest = state["reverse"]

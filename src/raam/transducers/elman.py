@@ -69,8 +69,8 @@ class ElmanParser(EndToEnd):
     """An Elman net reads a sentence a word at a time, and outputs the code of its parse tree.
 
     A sentence is a chain, as the `tokens` format gives; any other source is read in preorder.
-    The net and a RAAM of `DeepRAAM`'s layers are trained together. `confidence` is the decoder's
-    probability of the tree. An unknown word raises `CapacityError`. The arguments are `RHAM`'s, and:
+    The net and a RAAM of `DeepRAAM`'s layers are trained together. `confidence` follows the
+    tree's probability. An unknown word raises `CapacityError`. It takes `RHAM`'s arguments.
 
     Args:
         units: the width of the recurrent state.

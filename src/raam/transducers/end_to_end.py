@@ -17,6 +17,7 @@ from raam.transducers.base import Predictions
 from raam.transducers.trained import TrainedTransducer
 
 _PREDICTED_AT_ONCE = 512
+_CAUTION = 4  # a power of the decoder's probability, which alone is over one half for most errors
 
 
 class EndToEnd(TrainedTransducer):
@@ -75,10 +76,10 @@ class EndToEnd(TrainedTransducer):
         return Predictions(graphs, torch.cat(confidence).double().numpy().clip(0, 1))
 
     def _guess(self, sources: list[Graph], codes: Tensor) -> tuple[list[Graph], Tensor]:
-        """Return what each source's code decodes to, and the probability of that."""
+        """Return what each source's code decodes to, and the confidence in that."""
         decoder: Any = self._net["target_decoder"]
         guesses = decoder.decode(codes)
-        return guesses, torch.exp(-decoder(codes, guesses))
+        return guesses, torch.exp(-_CAUTION * decoder(codes, guesses))
 
     def _facts(self) -> dict[str, Any]:
         source, target = (len(vocabulary.labels) for vocabulary in self._vocabularies)

@@ -15,8 +15,8 @@ class RHAM(EndToEnd):
     """One encoder and one decoder, trained only so that a source's code decodes to its target.
 
     The source is never reconstructed, so the code may drop what the target does not need. The
-    layers are `DeepRAAM`'s, not the paper's single ones. `confidence` is the probability that the
-    decoder gives its output. A label that no training source had raises `CapacityError`.
+    layers are `DeepRAAM`'s, not the paper's single ones. `confidence` follows the probability that
+    the decoder gives its output. A label that no training source had raises `CapacityError`.
 
     Args:
         dim: the code's width.

@@ -10,12 +10,15 @@ import torch
 from torch import Tensor, nn
 
 from raam.codecs.deep.optimizer import Optimizer
+from raam.graph import Graph
+from raam.integrations import as_graphs
 from raam.storage import Tensors
 from raam.training import Measures, Trainer, check_amount, check_count, resolve_device
-from raam.transducers.base import Transducer
+from raam.transducers.base import Predictions, Transducer
 
 _STEPS_PER_EPOCH, _WARM_UP = 10, 30
 _COOLING_TIME = 0.4  # the last share of the time, in which the rate must fall to zero
+_LARGER = 0.4  # the confidence left for a source with more nodes than any in training
 
 
 class TrainedTransducer(Transducer):
@@ -26,6 +29,7 @@ class TrainedTransducer(Transducer):
     """
 
     _net: nn.Module
+    _largest = 0
     _batch_size: ClassVar[int] = 64
     _weight_decay: ClassVar[float] = 0.0
 
@@ -52,6 +56,26 @@ class TrainedTransducer(Transducer):
     @abstractmethod
     def _default_steps(self, pairs: int) -> int:
         """Return how long to train on so many pairs, unless the user says."""
+
+    def predict_with_confidence(self, sources: Any) -> Predictions:
+        """Return `predict` and `confidence` for the price of one."""
+        batch = as_graphs(sources)
+        graphs, confidence = super().predict_with_confidence(batch)
+        # A net stays sure of itself on sources larger than any it has met, and is often wrong.
+        larger = np.array([len(source) > self._largest for source in batch], bool)
+        return Predictions(graphs, np.where(larger, _LARGER * confidence, confidence))
+
+    def _measure(self, sources: list[Graph], targets: list[Graph]) -> None:
+        super()._measure(sources, targets)
+        self._largest = max(map(len, sources))
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        state, tensors = super()._state()
+        return state | {"largest": self._largest}, tensors
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        super()._restore(state, tensors)
+        self._largest = int(state["largest"])
 
     def _train(self, loss: Callable[[np.ndarray], Tensor], pairs: int, spent: float = 0) -> None:
         """Minimise the loss, which takes the positions of a batch of pairs; end on the CPU."""
