@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from raam.papers import Result, Row
+from raam.progress import progress_bar
 
 
 def draw(figure):
@@ -29,5 +30,6 @@ def dying(seeds):
 
 
 def endless(seeds):
+    progress_bar("training").close()
     Path(f"{os.getpid()}.pid").touch()
     time.sleep(600)

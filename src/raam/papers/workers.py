@@ -19,6 +19,8 @@ from itertools import groupby
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
+from tqdm import tqdm
+
 from raam.errors import RaamError
 from raam.papers.rows import rows_of
 from raam.papers.runner import Experiment, Result
@@ -94,6 +96,7 @@ def _start_worker(lifeline: Connection) -> None:
         os._exit(0)
 
     sys.stderr = io.StringIO()  # or each net would draw a progress bar over ours
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which an abrupt exit would leak
     os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))  # before NumPy and torch are imported
     threading.Thread(target=stop_when_cut, daemon=True).start()
 
