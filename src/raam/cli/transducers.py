@@ -96,7 +96,7 @@ def apply(
     from raam.transducers.base import share_equal
 
     written = format_of(output, to or _format_beside(output, files[0], format))
-    inputs = [model, *files, *filter(None, [targets])]
+    inputs = [str(path) for path in (model, *files, targets) if path]
     check_output(output, *inputs)
     if confidence:
         check_output(confidence, *inputs)

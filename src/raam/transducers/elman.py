@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from raam.arguments import check_count
 from raam.codecs.deep import Forest, Vocabulary
 from raam.codecs.flatten import flatten
 from raam.errors import InputError
 from raam.graph import Graph
-from raam.training import check_count
 from raam.transducers.end_to_end import EndToEnd
 
 _WIDEST = 15  # larger counts are read as this one
@@ -52,7 +52,8 @@ class ElmanNet(nn.Module):
 
     def read(self, sentences: list[Tensor]) -> Tensor:
         """Return the codes of sentences that are given as `tokens`."""
-        packed = nn.utils.rnn.pack_sequence(sentences, enforce_sorted=False).to(self.labels.device)
+        packed = nn.utils.rnn.pack_sequence(sentences, enforce_sorted=False)
+        packed = packed.to(self.labels.device)  # type: ignore[arg-type]
         inputs = F.embedding(packed.data[:, 0], self.labels)
         inputs = inputs + F.embedding(packed.data[:, 1], self.arities)
         state, finished = inputs.new_zeros(len(sentences), len(self.up)), []

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from raam.arguments import check_amount, check_count
 from raam.codecs.deep.optimizer import Optimizer
 from raam.graph import Graph
 from raam.integrations import as_graphs
 from raam.storage import Tensors
-from raam.training import Measures, Trainer, check_amount, check_count, resolve_device
+from raam.training import Measures, Trainer, resolve_device
 from raam.transducers.base import Predictions, Transducer
 
 _STEPS_PER_EPOCH, _WARM_UP = 10, 30

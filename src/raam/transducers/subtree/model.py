@@ -1,15 +1,15 @@
 """`SubtreeMapper`: the transducer contract over recursive linear maps."""
 
 import time
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from raam.arguments import check_amount, check_count
 from raam.batches import batches
 from raam.codecs.flatten import flatten, unflatten
 from raam.codecs.outcomes import name_item
-from raam.errors import CapacityError, InputError
+from raam.errors import CapacityError
 from raam.graph import Graph
 from raam.storage import Tensors
 from raam.transducers.base import Predictions, Transducer
@@ -37,14 +37,12 @@ class SubtreeMapper(Transducer):
     name = "subtree"
     _modes: list[Mode]
     _listed: bool
+    max_seconds: float | None
+    seed: int
 
     def __init__(self, *, max_seconds: float | None = 90, seed: int = 0) -> None:
-        if max_seconds is not None and not (
-            isinstance(max_seconds, Real) and 0 <= max_seconds < 1e9
-        ):
-            raise InputError(f"max_seconds must be a number of at least 0, not {max_seconds!r}")
-        if not (isinstance(seed, Integral) and seed >= 0):
-            raise InputError(f"seed must be a whole number from 0, not {seed!r}")
+        check_amount("max_seconds", max_seconds, optional=True, most=1e9)
+        check_count("seed", seed, 0)
         self.max_seconds, self.seed = max_seconds, seed
 
     def _fit(self, sources: list[Graph], targets: list[Graph]) -> None:
