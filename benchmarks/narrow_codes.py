@@ -56,7 +56,7 @@ def main():
     parser.add_argument("--dim", type=int, default=256)
     parser.add_argument("--noise", type=float, default=0.01)
     parser.add_argument("--seeds", type=int, default=3, help="DeepRAAM runs the first only")
-    parser.add_argument("--deep-steps", type=int, default=1500)
+    parser.add_argument("--deep-seconds", type=float, default=180)
     names = ["narrow", "linear", "deep"]
     parser.add_argument("--models", nargs="+", choices=names, default=names)
     options = parser.parse_args()
@@ -73,7 +73,7 @@ def main():
                 model = codec(options.dim, noise=options.noise, seed=seed)
                 measure(model, train, test, options.noise)
     if "deep" in options.models:
-        model = raam.DeepRAAM(options.dim, max_steps=options.deep_steps, max_seconds=None)
+        model = raam.DeepRAAM(options.dim, max_seconds=options.deep_seconds)
         measure(model, train, test, options.noise)
 
 
