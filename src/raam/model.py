@@ -85,6 +85,8 @@ class Model(ABC):
 def load(path: PathLike) -> Any:
     """Open a saved model of any class, on the CPU. Nothing in the file is executed."""
     content, tensors = read_model(path)
+    if "checkpoint" in content:
+        raise ModelFileError(f"{path}: is a training checkpoint; resume fit with it to get a model")
     try:
         if content["model"] not in MODELS:
             raise ModelFileError(

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping
-from numbers import Integral, Real
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import torch
 
+from raam.arguments import check_amount, check_count
 from raam.distributed import Team
 from raam.errors import CapacityError, InputError
 from raam.progress import progress_bar
@@ -33,32 +33,6 @@ def resolve_device(device: str | torch.device | None) -> torch.device:
     if found.type == "cuda" and (found.index or 0) >= torch.cuda.device_count():
         raise InputError(f"device {device!r} needs a GPU that PyTorch cannot see; use device='cpu'")
     return found
-
-
-def check_count(
-    name: str, value: Any, least: int = 1, optional: bool = False, most: int | None = None
-) -> None:
-    """Refuse an argument that is not a whole number from `least` to `most`."""
-    if value is None and optional:
-        return
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    if most is not None and int(value) > most:
-        raise InputError(f"{name} must be at most {most:,}, not {value:,}")
-
-
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    """Refuse an argument that is not one of these words."""
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-
-
-def check_amount(name: str, value: Any, optional: bool = False) -> None:
-    """Refuse an argument that is not a finite number of at least 0."""
-    if value is None and optional:
-        return
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}")
 
 
 class Trainer:

@@ -3,7 +3,6 @@
 import copy
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +15,6 @@ import raam
 from raam import Graph, SparseLRAAM
 from raam.memories.sparse import lists
 from raam.memories.sparse.matrix import Matrix
-
-FIRST_RELEASE = Path(__file__).with_name("sparse-0.1.raam")
 
 
 @pytest.fixture(scope="module")
@@ -141,14 +138,6 @@ def test_bad_parameters(params):
 def test_it_cannot_relax(memory):
     with pytest.raises(raam.InputError, match="use LRAAM"):
         memory.query(label="n1", method="relax")
-
-
-def test_a_file_of_the_first_release_opens_with_its_pointers():
-    memory = raam.load(FIRST_RELEASE)
-    assert memory.recall() == [Graph([("a", {"n": 1.5}), "b"], [(0, 1, "r")], directed=False)]
-    pointer = np.unpackbits(np.frombuffer(bytes.fromhex("2b66aa7c4432c7b6"), np.uint8)) - 0.5
-    assert memory.labels(pointer) == ["b"]
-    assert memory.labels(memory.query(edge="r", to=pointer)) == memory.labels(memory.query("a"))
 
 
 def test_torch_stays_out():

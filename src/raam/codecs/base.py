@@ -69,14 +69,6 @@ class Codec(Model):
     def _remedy(self, graph: Graph) -> str:
         """Say why the graph's vector does not decode, and what would hold it."""
 
-    @abstractmethod
-    def compress(self, label: Any, child_vectors: Any) -> np.ndarray:
-        """Return the vector, of shape (dim,), of a tree with this label and these children."""
-
-    @abstractmethod
-    def reconstruct(self, vector: Any) -> tuple[Any, np.ndarray]:
-        """Return a tree's root label and its children's vectors, of shape (children, dim)."""
-
     def fit(self, graphs: Any, y: Any = None, *, strict: bool = True) -> Self:
         """Fit the model so that every structure given comes back from its vector.
 
@@ -121,6 +113,25 @@ class Codec(Model):
             nodes = range(start, min(start + self._batch_size, len(tree)))
             vectors[nodes] = self.encode([tree.subgraph(node) for node in nodes], strict=strict)
         return vectors
+
+    def compress(self, label: Any, child_vectors: Any) -> np.ndarray:
+        """Return the vector, of shape (dim,), of a tree with this label and these children.
+
+        The children are decoded on the way, so that the result is checked like any other.
+        """
+        return self.encode(Graph.tree(label, *self.decode(child_vectors)))[0]
+
+    def reconstruct(self, vector: Any) -> tuple[Any, np.ndarray]:
+        """Return a tree's root label and its children's vectors, of shape (children, dim)."""
+        tree = self._decode_one(vector)
+        if not tree.is_tree:
+            raise InputError("reconstruct is for trees; this vector holds a graph, so decode it")
+        if tree.attributes[0] or any(edge.label or edge.attributes for edge in tree.edges(0)):
+            raise InputError(
+                "this tree's root has attributes or labelled edges, which reconstruct would lose; "
+                "use label_at and subtree_at, or decode it"
+            )
+        return tree.labels[0], self.encode([tree.subgraph(child) for child in tree.children(0)])
 
     def decode(self, vectors: Any, *, strict: bool = True) -> list[Graph]:
         """Return one structure for each vector.

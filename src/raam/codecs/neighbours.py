@@ -1,11 +1,10 @@
 """Exact nearest neighbours by Euclidean distance, in bounded memory."""
 
 from collections.abc import Callable
-from numbers import Integral
 
 import numpy as np
 
-from raam.errors import InputError
+from raam.arguments import check_count
 
 _STORED_BLOCK, _QUERY_BLOCK = 4096, 512
 
@@ -14,8 +13,7 @@ def nearest(
     stored: np.ndarray, view: Callable[[np.ndarray], np.ndarray], queries: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows of `view(stored)` nearest to each query, and their distances."""
-    if not isinstance(k, Integral) or k < 1:
-        raise InputError(f"k must be a whole number from 1, not {k}")
+    check_count("k", k)
     k = min(k, len(stored))
     rows = np.zeros((len(queries), k), np.int64)
     squares = np.full((len(queries), k), np.inf)

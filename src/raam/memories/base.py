@@ -13,12 +13,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from raam.arguments import position, require_text
 from raam.arrays import as_vectors
 from raam.errors import CapacityError, DecodeError, InputError, PointerError
 from raam.graph import Graph
 from raam.integrations import as_graphs
 from raam.memories import paths
-from raam.memories.arguments import position, require_text
 from raam.memories.patterns import solve
 from raam.memories.recall import Recalled, recall_graphs
 from raam.memories.records import (

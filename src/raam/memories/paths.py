@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from raam.arguments import position, require_text
 from raam.errors import InputError
-from raam.memories.arguments import position, require_text
 from raam.memories.records import Table, distinct
 
 if TYPE_CHECKING:

@@ -20,8 +20,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from raam.arguments import require_text
 from raam.errors import InputError
-from raam.memories.arguments import require_text
 from raam.memories.records import Key
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 import pickle
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -157,13 +156,6 @@ def test_a_linear_net_saves_and_pickles(tmp_path):
     memory.save(tmp_path / "m.raam")
     for twin in raam.load(tmp_path / "m.raam"), pickle.loads(pickle.dumps(memory)):
         assert twin.recall() == [RING] and twin.net.decode.linear
-
-
-def test_a_file_of_the_first_release_opens():
-    outer = Graph([("a", {"n": 1}), "a", "?"], [(0, 1, "x"), (0, 2, "y", {"w": 0.5}), (0, 0, "x")])
-    memory = raam.load(Path(__file__).with_name("lraam-0.1.raam"))
-    assert memory.recall() == [nest(outer, 2, RING)]
-    assert np.array_equal(memory.query(edge="y", method="relax"), memory.roots())
 
 
 def test_fit_leaves_global_state_alone_and_works_under_no_grad():

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from raam.arguments import check_amount, check_count
 from raam.arrays import as_vector, as_vectors
 from raam.codecs.base import Codec
 from raam.codecs.classic.attractor import Attractor
@@ -28,7 +29,7 @@ from raam.errors import CapacityError, DecodeError, InputError
 from raam.graph import Graph
 from raam.integrations import as_graphs
 from raam.storage import Tensors
-from raam.training import Measures, Trainer, check_amount, check_count, resolve_device
+from raam.training import Measures, Trainer, resolve_device
 
 
 class ClassicCodec(Codec):

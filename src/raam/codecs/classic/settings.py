@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from raam.arguments import check_amount, check_choice, check_count
 from raam.errors import InputError
-from raam.training import check_amount, check_choice, check_count
 
 MOST_UNITS = 4096
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from raam.arguments import check_count
 from raam.codecs.deep.forest import VALENCE
 from raam.codecs.deep.vocabulary import Vocabulary
 from raam.errors import InputError
-from raam.training import check_count
 
 _LEAST_DIM, _MOST_UNITS = 4, 2048
 

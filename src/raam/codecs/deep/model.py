@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from raam.arguments import check_amount, check_count
 from raam.checkpoints import Checkpoint
 from raam.codecs.base import Codec
 from raam.codecs.deep import coding
@@ -25,7 +26,7 @@ from raam.errors import InputError
 from raam.files import PathLike
 from raam.graph import Graph
 from raam.storage import Tensors, checksum
-from raam.training import Measures, check_amount, check_count, resolve_device
+from raam.training import Measures, resolve_device
 
 _FREE_ON_RESUMING = ("max_seconds", "max_steps", "device", "checkpoint", "distributed")
 _REPORT_WORK = 2e8  # nodes times labels in the final check, which takes a few seconds at most
@@ -140,21 +141,6 @@ class DeepRAAM(Codec):
         check_count("steps", steps, least=2)
         first, last = self.encode([start, end], strict=False)
         return self.decode(np.linspace(first, last, steps), strict=False)
-
-    def compress(self, label: str, child_vectors: Any) -> np.ndarray:
-        """Return the checked vector, of shape (dim,), of a tree with this label and children.
-
-        The children are decoded on the way. `encoder.compress` is the bare, unchecked step.
-        """
-        return self.encode(Graph.tree(label, *self.decode(child_vectors)))[0]
-
-    def reconstruct(self, vector: Any) -> tuple[str, np.ndarray]:
-        """Return a tree's root label and its children's checked vectors, (children, dim)."""
-        tree = self._decode_one(vector)
-        children = [tree.subgraph(child) for child in tree.children(0)] if tree.is_tree else []
-        if not tree.is_tree or Graph.tree(tree.labels[0], *children) != tree:
-            raise InputError("reconstruct is for a root with just a label and subtrees; use decode")
-        return tree.labels[0], self.encode(children)
 
     def describe(self) -> dict[str, Any]:
         """Return the sizes, and how training went.

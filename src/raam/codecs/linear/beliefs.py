@@ -69,7 +69,7 @@ def adopt(belief: np.ndarray, scratch: Scratch) -> bool:
         changed = np.int32(changed + np.int32(wave[k] != 0))
     if changed:
         transform(wave, posterior)
-    return changed > 0
+    return bool(changed)
 
 
 @inner_kernel

@@ -63,7 +63,7 @@ def _new_nodes(most: int, layout: Layout) -> Nodes:
         np.empty(most, np.int64),
         np.empty((most, layout.width // 8), np.uint8),
         np.empty((most, layout.order), np.float32),
-        np.empty((most, layout.arities - 1), np.int32),
+        np.empty((most, layout.arities - 1), np.int64),
     )
 
 
@@ -81,7 +81,7 @@ def _drop(top: int, nodes: Nodes, residual: np.ndarray, scratch: Scratch) -> Non
         nodes.state[node], nodes.doubt[node] = _ABSENT, 0.0
         for child in nodes.children[node]:
             if child and nodes.state[child] != _ABSENT:
-                pending.append(np.int64(child))
+                pending.append(child)
 
 
 @inner_kernel
@@ -192,7 +192,7 @@ def _explain(h: np.ndarray, rate: float, nodes: Nodes, tables: Tables, scratch: 
             if cost and _is_worth_reading(nodes, parent, field + 1, probing):
                 heapq.heappush(queue, (cost + 1, parent, field + 1))
             if state != _ABSENT and _is_worth_reading(nodes, node, 0, probing):
-                heapq.heappush(queue, (cost + LEVEL_COST, np.int64(node), 0))
+                heapq.heappush(queue, (cost + LEVEL_COST, node, 0))
         if (energy < floor and not unsure) or (stalled and not changes):
             break
         stalled = 0 if energy < 0.95 * least or sure > most_sure else stalled + 1
@@ -218,7 +218,7 @@ def _read_off(nodes: Nodes, tables: Tables, found: list[tuple[int, int]]) -> Non
         for field in range(likeliest(belief[: layout.arities])):
             child = nodes.children[node, field]
             if child and nodes.state[child] != _ABSENT:
-                queue.append(np.int64(child))
+                queue.append(child)
         token = tables.ranked[rank] if rank < len(tables.ranked) else SPELLED
         found.append((token, len(queue) - length))
 

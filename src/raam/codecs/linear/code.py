@@ -84,7 +84,8 @@ class Code:
             MIN_DIM <= layout.dim <= MAX_DIM
             and 0 < decay.rate < 10
             and 0 <= decay.noise <= 1
-            and (masks.shape, masks.dtype) == ((layout.arities - 1, layout.width // 8), np.uint8)
+            and masks.shape == (layout.arities - 1, layout.width // 8)
+            and masks.dtype == np.uint8
             and priors.fit_layout(layout, len(vocabulary))
             and vocabulary.pieces[: len(BYTES)] == BYTES
         ):

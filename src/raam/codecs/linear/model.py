@@ -4,12 +4,12 @@ import logging
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice, tee
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
 
+from raam.arguments import check_amount, check_count
 from raam.batches import batches
 from raam.codecs.base import Codec
 from raam.codecs.flatten import flatten, unflatten
@@ -58,36 +58,12 @@ class LinearRAAM(Codec):
         noise: float = 0.0,
         seed: int = 0,
     ) -> None:
-        if dim is not None and not (isinstance(dim, Integral) and MIN_DIM <= dim <= MAX_DIM):
-            raise InputError(f"dim must be a whole number from {MIN_DIM} to {MAX_DIM:,}, not {dim}")
-        if decay is not None and not (isinstance(decay, Real) and 0.01 <= decay < 1):
-            raise InputError(f"decay must be at least 0.01 and under 1, not {decay}")
-        if not (isinstance(noise, Real) and 0 <= noise <= _MAX_NOISE):
-            raise InputError(f"noise must be from 0 to {_MAX_NOISE}, not {noise}")
-        if not (isinstance(seed, Integral) and seed >= 0):
-            raise InputError(f"seed must be a whole number from 0, not {seed}")
+        check_count("dim", dim, MIN_DIM, optional=True, most=MAX_DIM)
+        check_amount("decay", decay, optional=True, least=0.01, most=0.9999)
+        check_amount("noise", noise, most=_MAX_NOISE)
+        check_count("seed", seed, 0)
         self.dim = dim and int(dim)  # type: ignore[assignment]
         self.decay, self.noise, self.seed = decay, float(noise), int(seed)
-
-    def compress(self, label: str, child_vectors: Any) -> np.ndarray:
-        """Return the vector, of shape (dim,), of a tree with this label and these children.
-
-        The similarity part and the seal are not linear in the children's, so the children are
-        decoded on the way, and one that is no code raises `DecodeError`.
-        """
-        return self.encode(Graph.tree(label, *self.decode(child_vectors)))[0]
-
-    def reconstruct(self, vector: Any) -> tuple[str, np.ndarray]:
-        """Return a tree's root label and its children's vectors, of shape (children, dim)."""
-        tree = self._decode_one(vector)
-        if not tree.is_tree:
-            raise InputError("reconstruct is for trees; this vector holds a graph, so decode it")
-        if tree.attributes[0] or any(edge.label or edge.attributes for edge in tree.edges(0)):
-            raise InputError(
-                "this tree's root has attributes or labelled edges, which reconstruct would lose; "
-                "use label_at and subtree_at, or decode it"
-            )
-        return tree.labels[0], self.encode([tree.subgraph(child) for child in tree.children(0)])
 
     def loss(self, predicted: "torch.Tensor", trees: Any) -> "torch.Tensor":
         """Return a differentiable loss for a network that predicts these structures' vectors.
@@ -138,7 +114,10 @@ class LinearRAAM(Codec):
         else:
             if strict:
                 raise self._too_narrow(hardest_first + suspects, fitter, asked is None)
-        outliers, narrow = fitter.outliers(self.dim) if asked is None else ([], asked)
+        if asked is None:
+            self._name_outliers(*fitter.outliers(self.dim))
+
+    def _name_outliers(self, outliers: list[Item], narrow: int) -> None:
         if outliers:
             names = ", ".join(name_item(item.graph, item.position) for item in outliers[:_NAMED])
             more = f" and {len(outliers) - _NAMED:,} more" if len(outliers) > _NAMED else ""

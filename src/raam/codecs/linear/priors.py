@@ -30,7 +30,8 @@ class Priors(NamedTuple):
             and np.array_equal(np.sort(self.ranks), np.arange(tokens))
             and self.contexts.shape == (layout.base, CONTEXT_FIELDS)
             and 0 <= self.contexts.min() <= self.contexts.max() < len(self.log_prior)
-            and (self.log_prior.shape[1:], self.log_prior.dtype) == ((layout.order,), np.float32)
+            and self.log_prior.shape[1:] == (layout.order,)
+            and self.log_prior.dtype == np.float32
             and np.isfinite(self.log_prior).all()
         )
 

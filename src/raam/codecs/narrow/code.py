@@ -51,7 +51,8 @@ class Code:
     @staticmethod
     def from_state(state: dict[str, Any], tensors: Tensors, dim: int) -> "Code":
         """Invert `state`. The kernels do not check bounds, so every shape is checked here."""
-        code = Code(**state, **tensors)
+        parts: dict[str, Any] = {**state, **tensors}
+        code = Code(**parts)
         labels, width = len(code.labels), dim - 1
         if not (
             labels

@@ -1,11 +1,11 @@
 """`NarrowRAAM`: the codec contract over a narrow code."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numba
 import numpy as np
 
+from raam.arguments import check_amount, check_count
 from raam.arrays import as_vectors
 from raam.codecs.base import Codec
 from raam.codecs.flatten import MARK, flatten, unflatten
@@ -36,14 +36,9 @@ class NarrowRAAM(Codec):
     _threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
     def __init__(self, dim: int = 256, *, noise: float = 0.01, seed: int = 0) -> None:
-        if not (isinstance(dim, Integral) and _MIN_DIM <= dim <= _MAX_DIM):
-            raise InputError(
-                f"dim must be a whole number from {_MIN_DIM} to {_MAX_DIM:,}, not {dim}"
-            )
-        if not (isinstance(noise, Real) and 0 <= noise <= _MAX_NOISE):
-            raise InputError(f"noise must be from 0 to {_MAX_NOISE}, not {noise}")
-        if not (isinstance(seed, Integral) and seed >= 0):
-            raise InputError(f"seed must be a whole number from 0, not {seed}")
+        check_count("dim", dim, _MIN_DIM, most=_MAX_DIM)
+        check_amount("noise", noise, most=_MAX_NOISE)
+        check_count("seed", seed, 0)
         self.dim, self.noise, self.seed = int(dim), float(noise), int(seed)
 
     def compress(self, label: str, child_vectors: Any) -> np.ndarray:
@@ -61,17 +56,6 @@ class NarrowRAAM(Codec):
                 "decode them and encode the parent"
             )
         return vectors[0]
-
-    def reconstruct(self, vector: Any) -> tuple[str, np.ndarray]:
-        """Return a tree's root label and its children's vectors, of shape (children, dim)."""
-        tree = self._decode_one(vector)
-        children = [tree.subgraph(child) for child in tree.children(0)] if tree.is_tree else []
-        if not tree.is_tree or Graph.tree(tree.labels[0], *children) != tree:
-            raise InputError(
-                "reconstruct is for trees whose root has no attributes or labelled edges; "
-                "decode this vector instead"
-            )
-        return tree.labels[0], self.encode(children)
 
     def describe(self) -> dict[str, Any]:
         """Return the width, the noise, the decay, the limit on nodes and the number of labels."""

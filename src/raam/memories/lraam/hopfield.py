@@ -8,15 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from raam.arguments import check_choice, check_count, position
 from raam.arrays import as_vector, as_vectors
 from raam.errors import InputError, PointerError
-from raam.memories.arguments import position
 from raam.memories.lraam.layout import Alphabet
 from raam.memories.lraam.nesting import NESTED
 from raam.memories.lraam.net import Net, uniform
 from raam.memories.lraam.records import VOID
 from raam.memories.lraam.store import Store
-from raam.training import check_choice, check_count
 
 SETTLED = 1e-3
 """A run has settled when no unit changes by this much in an iteration."""

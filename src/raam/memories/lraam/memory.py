@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from raam.arguments import position
 from raam.errors import CapacityError, DecodeError, InputError
-from raam.memories.arguments import position
 from raam.memories.base import Memory
 from raam.memories.lraam.fitting import Fitting
 from raam.memories.lraam.hopfield import HopfieldNet

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from raam.arguments import position
 from raam.errors import InputError
 from raam.graph import EdgeSpec, Graph, NodeSpec
-from raam.memories.arguments import position
 from raam.memories.base import Memory
 
 NESTED = "<structure>"

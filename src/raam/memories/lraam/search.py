@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import torch
 
+from raam.arguments import check_count
 from raam.memories.lraam.hopfield import AccessKey, HopfieldNet, seeded
 from raam.memories.lraam.records import VOID
-from raam.training import check_count
 
 if TYPE_CHECKING:
     from raam.memories.lraam.memory import LRAAM

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from raam.arguments import check_amount, check_choice, check_count
 from raam.errors import CapacityError, InputError
 from raam.memories.lraam.assignment import RULES
 from raam.memories.lraam.layout import Alphabet, bits_for, plain_codes, random_codes
 from raam.memories.lraam.records import ring_lengths
-from raam.training import check_amount, check_choice, check_count
 
 VOID_PATTERNS = {"dont_care": None, "plus": 1.0, "minus": -1.0, "zero": 0.0}
 MOST_RECORDS, MOST_EDGES = 5_000, 30_000

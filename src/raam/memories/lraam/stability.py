@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from raam.arguments import position
 from raam.errors import InputError
-from raam.memories.arguments import position
 from raam.memories.lraam.hopfield import AccessKey, record_of
 from raam.memories.lraam.memory import LRAAM
 from raam.memories.lraam.net import Layers

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from raam.kernels import kernel
+
 ACTIVE = 32
 GROUP_BITS = 4  # one unit of every 16 is on, so an address never takes a row twice
 BANK_ROWS = ACTIVE << GROUP_BITS
@@ -46,7 +48,7 @@ def _check(code: Any, payload: Any) -> Any:
     return np.int64(_scramble(code ^ _scramble(np.uint64(payload))) >> np.uint64(64 - CHECK_BITS))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def read(
     weights: np.ndarray, codes: np.ndarray, order: np.ndarray, values: np.ndarray, sound: np.ndarray
 ) -> None:
@@ -110,7 +112,7 @@ def _mend(total: np.ndarray, code: Any) -> tuple[Any, bool]:
     return _spell(total, code)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def train(weights: np.ndarray, offsets: np.ndarray, codes: np.ndarray, values: np.ndarray) -> None:
     """Train each bank from zero on the entries `offsets[bank]` to `offsets[bank + 1]`."""
     banks, _, columns = weights.shape

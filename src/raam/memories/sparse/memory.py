@@ -1,13 +1,12 @@
 """`SparseLRAAM`."""
 
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from raam.arguments import check_amount, check_count
 from raam.attributes import Attributes
 from raam.errors import InputError
 from raam.graph import Graph
@@ -53,13 +52,9 @@ class SparseLRAAM(Memory):
     def __init__(
         self, *, rows_per_entry: float = 3.0, seed: int = 0, max_seconds: float | None = None
     ) -> None:
-        if not isinstance(rows_per_entry, Real) or not 0.1 <= rows_per_entry <= 100:
-            raise InputError(f"rows_per_entry must be from 0.1 to 100, not {rows_per_entry!r}")
-        if not isinstance(seed, Integral) or seed < 0:
-            raise InputError(f"seed must be a whole number from 0, not {seed!r}")
-        budget = math.inf if max_seconds is None else max_seconds
-        if not isinstance(budget, Real) or not budget >= 0:
-            raise InputError(f"max_seconds must be None or a number from 0, not {max_seconds!r}")
+        check_amount("rows_per_entry", rows_per_entry, least=0.1, most=100)
+        check_count("seed", seed, 0)
+        check_amount("max_seconds", max_seconds, optional=True)
         self.rows_per_entry, self.seed, self.max_seconds = rows_per_entry, seed, max_seconds
 
     @property

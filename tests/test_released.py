@@ -1,0 +1,78 @@
+"""Models and vectors that a release wrote, which every later release must open.
+
+The files in `released/` are never made again, and neither are the structures below changed.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import raam
+from raam import Graph
+from raam.registry import MODELS, names_in
+from raam.vector_files import VectorFile
+
+FOLDER = Path(__file__).parent / "released" / "0.1"
+TREES = raam.loads(
+    "(S (NP a dog) (VP runs)) (NP a cat) (S (NP a cat) (VP sees (NP a dog)))", "penn"
+)
+CHAINS = raam.loads("a b c\nb a\nc c a b", "tokens")
+VALUES = {"int": -26, "float": 1.5, "bool": True, "none": None, "a=%": "text"}
+GRAPHS = [
+    Graph([("S", VALUES), "\0NP"], [(0, 1, "to", {"w": 2}), (1, 0), (0, 1)]),
+    Graph(["a", "dog", "cat"], [(0, 1)], directed=False),
+]
+# Labels that need spelling, a node that needs groups, and a depth that needs a gentler decay.
+UNSEEN = [
+    Graph.tree("dogs", "猫", ""),
+    Graph.tree("S", *["a"] * 40),
+    Graph.from_degrees(["NP"] * 40, [1] * 39 + [0]),
+]
+ENCODED = {
+    "linear": TREES + GRAPHS + UNSEEN,
+    "linear-noise": TREES + GRAPHS + UNSEEN,
+    "linear-64": TREES[1:2],
+    "narrow": TREES + GRAPHS,
+    "deep": TREES + GRAPHS,
+    "raam": TREES,
+    "sequential": CHAINS,
+}
+PAIRS = [(a, b) for a in "abc" for b in "abc"]
+SOURCES = [Graph.tree("sees", a, b) for a, b in PAIRS]
+TARGETS = [Graph.tree("seen", b, Graph.tree("by", a)) for a, b in PAIRS]
+
+
+def test_every_class_has_a_file():
+    assert {raam.load(file).name for file in FOLDER.glob("*.raam")} == set(MODELS)
+    assert set(names_in("codec")) <= set(ENCODED)
+
+
+@pytest.mark.parametrize("name", ENCODED)
+def test_codecs(name):
+    model = raam.load(FOLDER / f"{name}.raam")
+    file = VectorFile(FOLDER / f"{name}.npy", model)  # refuses if the fingerprint has changed
+    assert model.decode(file.mapped()) == ENCODED[name]
+    np.testing.assert_allclose(model.encode(ENCODED[name]), file.mapped(), atol=1e-5)
+
+
+def test_the_sparse_memory_and_its_pointers():
+    memory = raam.load(FOLDER / "sparse.raam")
+    assert memory.recall() == [Graph([("a", {"n": 1.5}), "b"], [(0, 1, "r")], directed=False)]
+    pointer = np.unpackbits(np.frombuffer(bytes.fromhex("2b66aa7c4432c7b6"), np.uint8)) - 0.5
+    assert memory.labels(pointer) == ["b"]
+    assert memory.labels(memory.query(edge="r", to=pointer)) == memory.labels(memory.query("a"))
+
+
+def test_the_learned_memory():
+    nodes = [("a", {"n": 1}), "a", "<structure>", "l0", "l1", "l3", "l2", "l4"]
+    outer = [(0, 1, "x"), (0, 2, "y", {"w": 0.5}), (0, 0, "x"), (2, 3)]
+    ring = [(3, 4), (3, 5), (4, 6), (4, 5), (5, 7), (6, 3), (6, 7)]
+    memory = raam.load(FOLDER / "lraam.raam")
+    assert memory.recall() == [Graph(nodes, outer + ring, roots=[0])]
+    assert np.array_equal(memory.query(edge="y", method="relax"), memory.roots())
+
+
+@pytest.mark.parametrize("name", names_in("transducer"))
+def test_transducers(name):
+    assert raam.load(FOLDER / f"{name}.raam").predict(SOURCES) == TARGETS
