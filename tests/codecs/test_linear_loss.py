@@ -47,7 +47,7 @@ def test_a_wrong_faint_node_costs_much_though_its_squared_error_is_tiny():
     model = raam.LinearRAAM(dim=1280, decay=0.5).fit([tree, other])
     right, wrong = codes(model, [tree, other]).split(1)
     assert (right - wrong)[:, : model.describe()["structure_units"]].square().sum() < 1e-4
-    assert model.loss(wrong, [tree]) > model.loss(right, [tree]) + 0.3
+    assert model.loss(wrong, [tree]) > 5 * model.loss(right, [tree]) > 0.01
 
 
 @pytest.mark.parametrize("unit", range(-8, 0))

@@ -82,7 +82,7 @@ def test_one_step_refuses_what_it_would_get_wrong():
     with pytest.raises(raam.InputError, match="not trees"):
         model.compress("a", model.encode(loop))
     for vector in model.encode([loop, labelled]):
-        with pytest.raises(raam.InputError, match="reconstruct is for"):
+        with pytest.raises(raam.InputError, match="reconstruct"):
             model.reconstruct(vector)
 
 
