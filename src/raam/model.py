@@ -63,10 +63,7 @@ class Model(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write the model as one safetensors file, which `raam.load` opens."""
-        self._require_fit()
-        state, tensors = self._state()
-        params = {key: value for key, value in self._params.items() if key not in _OF_ONE_RUN}
-        write_model(path, {"model": self.name, "params": params, "state": state}, tensors)
+        write_model(path, *take_apart(self))
 
     def _require_fit(self) -> None:
         if not self._fitted:
@@ -82,6 +79,22 @@ class Model(ABC):
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
+def take_apart(model: Model) -> tuple[dict[str, Any], Tensors]:
+    """Return all that a file holds of a fitted model."""
+    model._require_fit()
+    state, tensors = model._state()
+    params = {key: value for key, value in model._params.items() if key not in _OF_ONE_RUN}
+    return {"model": model.name, "params": params, "state": state}, tensors
+
+
+def put_together(content: dict[str, Any], tensors: Tensors) -> Any:
+    """Invert `take_apart`."""
+    model = MODELS[content["model"]].load_class()(**content["params"])
+    model._restore(content["state"], tensors)
+    model._fitted = True
+    return model
+
+
 def load(path: PathLike) -> Any:
     """Open a saved model of any class, on the CPU. Nothing in the file is executed."""
     content, tensors = read_model(path)
@@ -92,11 +105,8 @@ def load(path: PathLike) -> Any:
             raise ModelFileError(
                 f"{path}: holds an unknown model {content['model']!r}; upgrade raam"
             )
-        model = MODELS[content["model"]].load_class()(**content["params"])
-        model._restore(content["state"], tensors)
+        return put_together(content, tensors)
     except ModelFileError:
         raise
     except (RaamError, LookupError, TypeError, ValueError, RuntimeError) as error:
         raise ModelFileError(f"{path}: the model's parts do not fit together") from error
-    model._fitted = True
-    return model

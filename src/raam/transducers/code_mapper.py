@@ -17,8 +17,7 @@ from raam.codecs.deep.layers import Block
 from raam.errors import CapacityError, InputError
 from raam.files import PathLike
 from raam.graph import Graph
-from raam.model import _OF_ONE_RUN, Model
-from raam.registry import MODELS
+from raam.model import Model, put_together, take_apart
 from raam.storage import Tensors
 from raam.transducers.base import Predictions, share_equal
 from raam.transducers.trained import TrainedTransducer
@@ -178,9 +177,8 @@ class CodeMapper(TrainedTransducer):
         tensors = {f"net.{name}": weight for name, weight in self._weights().items()}
         contents = []
         for number, codec in enumerate(dict.fromkeys(self.codecs)):
-            state, parts = codec._state()
-            params = {k: v for k, v in codec.get_params().items() if k not in _OF_ONE_RUN}
-            contents.append({"model": codec.name, "params": params, "state": state})
+            content, parts = take_apart(codec)
+            contents.append(content)
             tensors |= {f"codec{number}.{name}": part for name, part in parts.items()}
         return {"codecs": contents, "spacing": self._spacing}, tensors
 
@@ -188,10 +186,7 @@ class CodeMapper(TrainedTransducer):
         def under(prefix: str) -> Tensors:
             return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
-        codecs = [MODELS[each["model"]].load_class()(**each["params"]) for each in state["codecs"]]
-        for number, codec in enumerate(codecs):
-            codec._restore(state["codecs"][number]["state"], under(f"codec{number}."))
-            codec._fitted = True
+        codecs = [put_together(each, under(f"codec{n}.")) for n, each in enumerate(state["codecs"])]
         self.codecs, self._spacing = (codecs[0], codecs[-1]), float(state["spacing"])
         self._net = _Net(codecs[0].dim, codecs[-1].dim, self.hidden, self.seed)
         self._load_weights(under("net."))

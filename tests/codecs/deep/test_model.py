@@ -66,7 +66,7 @@ def test_a_small_set_of_any_graphs_comes_back_and_training_ends_by_itself():
     assert model.decode(model.encode(graphs)) == graphs
     assert model.describe()["exact_share"] == 1
     assert "validation_exact_share" not in model.describe()
-    with pytest.raises(raam.InputError, match="use decode"):
+    with pytest.raises(raam.InputError, match="would lose"):
         model.reconstruct(model.encode(graphs[0]))
 
 
