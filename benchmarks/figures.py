@@ -7,6 +7,15 @@ import sys
 import time
 from pathlib import Path
 
+# A child inherits its parent's peak memory, so a small process stands between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
 
 def run_sections(description, sections, **options):
     """Run the sections that the command line names, or all of them."""
@@ -27,24 +36,19 @@ def show(name, *cells):
 
 
 def rate(work, count, clock=time.process_time):
-    """Return items a second, by the best of three runs."""
+    """Return items a second, by the best of five runs."""
     times = []
-    for _ in range(3):
+    for _ in range(5):
         start = clock()
         work()
         times.append(clock() - start)
     return count / min(times)
 
 
-def command(*arguments, threads=1, **environment):
-    """Run Python in a process of its own; return wall seconds, CPU seconds and peak megabytes."""
-    limits = dict.fromkeys(["NUMBA_NUM_THREADS", "OMP_NUM_THREADS"], str(threads))
-    start = time.perf_counter()
-    line = [sys.executable, *map(str, arguments)]
-    variables = os.environ | limits | environment
-    with subprocess.Popen(line, env=variables, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(line)}")
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
+def command(*arguments, **environment):
+    """Run Python on one thread; return wall seconds, CPU seconds and peak megabytes."""
+    variables = os.environ | {"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"} | environment
+    line = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    printed = subprocess.run(line, env=variables, check=True, stdout=subprocess.PIPE).stdout
+    wall, cpu, peak = map(float, printed.split())
+    return wall, cpu, peak / (1e6 if sys.platform == "darwin" else 1e3)

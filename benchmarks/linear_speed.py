@@ -80,7 +80,7 @@ def gum(arguments):
 def throughput(arguments):
     """GUM test at width 2,048, trees a second by the wall clock"""
     train, test = gum(arguments)
-    model, trees = LinearRAAM(2048).fit(train), test * 10
+    model, trees = LinearRAAM(2048).fit(train), test * 20
     vectors, rates = model.encode(trees), []
     jobs = {
         "unchecked encoding": lambda: model.encode(trees, strict=False),

@@ -186,7 +186,7 @@ class Graph:
     @property
     def is_tree(self) -> bool:
         """Whether it is directed, with one root, no shared node and no cycle."""
-        return self.directed and len(self.roots) == 1 and len(self.targets) == len(self) - 1
+        return self.directed and len(self.roots) == 1 and len(self.targets) == len(self.labels) - 1
 
     @property
     def is_plain_tree(self) -> bool:

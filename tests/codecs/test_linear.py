@@ -153,7 +153,7 @@ def test_fit_names_the_few_items_that_set_the_width(caplog):
 
 
 def test_input_past_the_limits_is_refused(model):
-    huge = Graph.from_degrees(["x"] * 100_001, [100_000] + [0] * 100_000)
+    huge = Graph.from_degrees(["xyz"] * 100_001, [100_000] + [0] * 100_000)
     for call in LinearRAAM().fit, model.encode, model.transform:
         with pytest.raises(raam.CapacityError, match="100,000 nodes"):
             call(huge)

@@ -259,7 +259,7 @@ class Codec(Model):
                 return failures
             vectors = self._encode([ready[i] for i in items])
             if keep_vectors:
-                kept[items] = vectors
+                kept[items if failures else rows] = vectors  # a slice copies without the lock
             guesses = self._decode_own(vectors, [graphs[i] for i in items]) if check else []
             for i, guess in zip(items, guesses, strict=check):
                 if not guess.verified or guess.graph != graphs[i]:

@@ -63,7 +63,7 @@ class TreeDecoder(nn.Module):
         A tree whose least probability is over one half decodes exactly.
         """
         batch = as_batch(trees, self.vocabulary)
-        pointers = self._follow(self._checked(vectors, len(batch)), batch)
+        pointers = self._follow(self.check_vectors(vectors, len(batch)), batch)
         labels, arities = indices(batch.labels, pointers), indices(batch.arities, pointers)
         losses = _cross_entropy(pointers, self.labels, labels)
         losses = losses + _cross_entropy(pointers, self.arities, arities)
@@ -78,7 +78,7 @@ class TreeDecoder(nn.Module):
         They cannot decode. Finding that out by `decode` costs far more, as wrong trees run on.
         """
         batch = as_batch(trees, self.vocabulary)
-        pointers = self._follow(self._checked(vectors, len(batch)), batch)
+        pointers = self._follow(self.check_vectors(vectors, len(batch)), batch)
         wrong = _best(pointers, self.labels.to(pointers)) != batch.labels
         wrong[: len(batch)] = False  # a root has fewer labels to choose from
         return np.bincount(batch.owners, wrong, len(batch)) > 0
@@ -94,10 +94,11 @@ class TreeDecoder(nn.Module):
         A label gets an arity that it was seen with, unless `free`.
         """
         rows = max(1, _MOST_VALUES // (self.vocabulary.max_nodes * self.dim))
-        parts = self._checked(vectors).split(rows)
+        parts = self.check_vectors(vectors).split(rows)
         return [tree for part in parts if len(part) for tree in self._read(part, free)]
 
-    def _checked(self, vectors: Tensor, rows: int | None = None) -> Tensor:
+    def check_vectors(self, vectors: Tensor, rows: int | None = None) -> Tensor:
+        """Return `vectors` if they are a float tensor of shape (rows, dim)."""
         if not isinstance(vectors, Tensor) or not vectors.is_floating_point():
             raise InputError(f"expected a float torch.Tensor of shape (rows, {self.dim})")
         if vectors.ndim != 2 or vectors.shape[1] != self.dim:

@@ -14,7 +14,7 @@ from raam.codecs.deep import coding
 from raam.codecs.deep.decoder import TreeDecoder
 from raam.codecs.deep.encoder import TreeEncoder
 from raam.codecs.deep.fitting import Run
-from raam.codecs.deep.forest import Forest
+from raam.codecs.deep.forest import Forest, as_batch
 from raam.codecs.deep.layers import check_sizes
 from raam.codecs.deep.lessons import hold_out
 from raam.codecs.deep.objective import Autoencoder
@@ -30,6 +30,7 @@ from raam.training import Measures, resolve_device
 
 _FREE_ON_RESUMING = ("max_seconds", "max_steps", "device", "checkpoint", "distributed")
 _REPORT_WORK = 2e8  # nodes times labels in the final check, which takes a few seconds at most
+_TRUSTED_ERROR, _DECODER_WEIGHT = 0.6, 0.05  # a code's units have a mean square of 1
 
 
 class DeepRAAM(Codec):
@@ -114,14 +115,23 @@ class DeepRAAM(Codec):
     def loss(self, predicted: torch.Tensor, trees: Any) -> torch.Tensor:
         """Return a differentiable scalar that is small when each row decodes to its structure.
 
-        It is the decoder's mean cross-entropy over all nodes, so deep ones count as much as the
-        root. Read a network trained on it with `decode(strict=False)`.
+        It is the squared error to each structure's code, plus the decoder's mean cross-entropy over
+        all nodes, in which deep ones count as much as the root. Read a network trained on it with
+        `decode(strict=False)`.
 
         Args:
             predicted: of shape (rows, dim), on any device.
             trees: one structure for each row.
         """
-        return self.decoder.loss(predicted, trees)
+        batch = as_batch(trees, self.vocabulary)
+        self.decoder.check_vectors(predicted, len(batch))
+        with torch.no_grad():
+            codes = self.encoder(batch).to(predicted)
+        errors = predicted - codes
+        squares = errors.square().mean(dim=1, keepdim=True)
+        # Far from a code the decoder's gradient misleads, so it is asked about a point nearer in.
+        near = codes + errors * (_TRUSTED_ERROR / squares.detach().sqrt()).clamp(max=1)
+        return squares.mean() + _DECODER_WEIGHT * self.decoder.loss(near, batch)
 
     def sample(self, count: int = 1, *, seed: int | None = None) -> list[Graph]:
         """Return well-formed structures decoded from random points of a variational model.

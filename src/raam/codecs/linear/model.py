@@ -162,14 +162,16 @@ class LinearRAAM(Codec):
         return graph if _too_large(graph) else flatten(graph)
 
     def _obstacle(self, graph: Graph) -> str | None:
-        if 4 * sum(map(len, graph.labels)) > _MAX_UNSEEN_BYTES:
+        if reason := _too_large(graph):
+            return reason
+        if 4 * len("".join(graph.labels)) > _MAX_UNSEEN_BYTES:
             unseen = (label for label in graph.labels if label not in self._code.vocabulary)
             if (size := sum(len(to_bytes(label)) for label in unseen)) > _MAX_UNSEEN_BYTES:
                 return (
                     f"its unseen labels take {size:,} bytes and the limit is "
                     f"{_MAX_UNSEEN_BYTES:,}; include it in fit"
                 )
-        return _too_large(graph)
+        return None
 
     def _remedy(self, graph: Graph) -> str:
         code = self._code
