@@ -32,6 +32,18 @@ def test_apply_names_the_unsure_outputs(cli, calculus):
     assert second < 0.5 < first
 
 
+def test_learn_does_not_shift_the_pairs_of_parallel_texts(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("from.tokens").write_text("a\n\nb\nc\nd\n")
+    Path("to.tokens").write_text("A\nZ\nB\n\nD\n")
+    result = cli("learn", "from.tokens", "to.tokens", "-o", "m.raam")
+    assert (result.status, Path("m.raam").exists()) == (1, False)
+    assert "from.tokens:3 would be paired with to.tokens:2" in result.err
+    for harmless in "A\nB\nC\nD\n", "A\n\nB\nC\nD\n\n":
+        Path("to.tokens").write_text(harmless)
+        assert cli("learn", "from.tokens", "to.tokens", "-o", "m.raam").status == 0
+
+
 def test_apply_can_refuse_unsure_outputs(cli, calculus):
     result = cli("apply", "d.raam", "new.infix", "-o", "out.infix", "--min-confidence", 0.5)
     assert (result.status, Path("out.infix").exists()) == (1, False)

@@ -56,6 +56,9 @@ def learn(
     target_format = target_format or _format_beside(targets, sources, format)
     second = read_files([targets], target_format, encoding, keep)
     _check_paired(first, second, sources, targets)
+    sides = (first, format), (second, target_format)
+    if all(format_of(graphs[0].meta["source"], given) == "tokens" for graphs, given in sides):
+        _check_parallel(first, second)
     share = transducer.fit(first, second).exact_share
     transducer.save(output)
     scored = "them" if len(first) <= MOST_SCORED else f"a sample of {MOST_SCORED:,}"
@@ -145,6 +148,19 @@ def _check_paired(first: list[raam.Graph], second: list[raam.Graph], one: str, o
             f"{one} has {counted(len(first), 'source')} and {other} has "
             f"{counted(len(second), 'target')}; give one target for each source, in the same order"
         )
+
+
+def _check_parallel(first: list[raam.Graph], second: list[raam.Graph]) -> None:
+    """Refuse texts that fall out of line and back: skipping their blank lines shifts the pairs."""
+    apart = None
+    for source, target in zip(first, second, strict=True):
+        if source.meta["line"] != target.meta["line"]:
+            apart = apart or f"{source.place} would be paired with {target.place}"
+        elif apart:
+            raise raam.InputError(
+                f"{apart}, as the files have blank lines in different places; "
+                "remove each blank line, together with its partner if it has one"
+            )
 
 
 def _percent(share: float) -> str:
