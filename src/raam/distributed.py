@@ -71,7 +71,9 @@ class Team:
 
 
 def _local_gpu() -> torch.device:
-    index, count = int(os.environ.get("LOCAL_RANK", 0)), torch.cuda.device_count()
+    """Return the local rank's GPU or, without `torchrun`, the one that the program has set."""
+    local_rank, count = os.environ.get("LOCAL_RANK"), torch.cuda.device_count()
+    index = torch.cuda.current_device() if local_rank is None else int(local_rank)
     if index >= count:
         raise InputError(f"process {index} has no GPU: start at most {count} on this machine")
     return torch.device("cuda", index)
