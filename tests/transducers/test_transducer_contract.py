@@ -103,6 +103,32 @@ def test_an_unknown_label_is_named(name):
 
 
 @pytest.mark.parametrize("name", ["dual", "rham", "elman"])
+def test_wild_guesses_at_graphs_are_answers_too(name):
+    graphs = [
+        Graph([(a, {"k": k}), b], [(0, 1, "x"), (1, k, "y")], roots=[0])
+        for a in "abc"
+        for b in "abc"
+        for k in (0, 1)
+    ]
+    model = MAKERS[name](steps=1).fit(graphs, graphs[::-1])
+    guesses, confidence = model.predict_with_confidence(graphs)
+    assert len(guesses) == len(graphs)
+    assert confidence.max() < 0.5
+    with pytest.raises(raam.CapacityError, match=r"'new' is unknown.* use SubtreeMapper"):
+        model.predict(Graph.tree("new"))
+
+
+@trained
+def test_sizes_can_be_numpy_integers_and_have_a_limit(name, tmp_path):
+    sizes = {"hidden": 8, "steps": 1, "seed": 1} | ({} if name == "map" else {"dim": 8})
+    model = MAKERS[name](**{key: np.int64(size) for key, size in sizes.items()})
+    model.fit(SEEN[0][:2], SEEN[1][:2]).save(tmp_path / "model.raam")
+    assert raam.load(tmp_path / "model.raam").fingerprint == model.fingerprint
+    with pytest.raises(raam.InputError, match="hidden must be at most"):
+        MAKERS[name](hidden=10**10)
+
+
+@pytest.mark.parametrize("name", ["dual", "rham", "elman"])
 def test_a_source_larger_than_any_in_training_is_unsure(name):
     assert fitted(name).confidence(Graph.tree("", "JOHN", "LOVE", "JOHN", "JOHN"))[0] <= 0.4
 

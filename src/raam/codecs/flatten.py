@@ -6,6 +6,7 @@ and attributes, leaves for its own attributes, then its edges. An edge to a node
 in a reference to that node's number.
 """
 
+from collections.abc import Container
 from typing import Any
 
 from raam.attributes import Attributes, value_from_text, value_to_text
@@ -83,6 +84,29 @@ def unflatten(tree: Graph) -> Graph:
             edge_label = "".join(leaves[_EDGE_LABEL][:1])
             edges.append((source, target, edge_label, _attributes(leaves[_EDGE_ATTRIBUTE])))
     return Graph(nodes, edges, roots=roots, directed=tree.labels[0] != _UNDIRECTED)
+
+
+def unknown_label(
+    tree: Graph, known: Container[str], instead: str = "LinearRAAM, which spells out new labels"
+) -> str | None:
+    """Name a flattened tree's first label that is not `known`, if any, and what to use instead."""
+    if all(map(known.__contains__, tree.labels)):
+        return None
+    label = next(label for label in tree.labels if label not in known)
+    return f"{_name(label)} is unknown; fit on structures that have it, or use {instead}"
+
+
+def _name(label: str) -> str:
+    """Say what a label of a flattened tree stands for."""
+    kind, text = (label[:2], label[2:]) if label.startswith(MARK) else (_ESCAPED, label)
+    if kind in (_ATTRIBUTE, _EDGE_ATTRIBUTE):
+        ((key, value),) = _attributes([text]).items()
+        return f"the value {str(value)[:60]!r} of the attribute {key[:60]!r}"
+    if kind in (_DIRECTED, _UNDIRECTED):
+        return "a graph that is undirected or has no single root"
+    if kind == _REFERENCE:
+        return f"a second edge to node {text}"
+    return f"the {'edge label' if kind == _EDGE_LABEL else 'label'} {text[:60]!r}"
 
 
 def _attribute_leaves(kind: str, attributes: Attributes) -> list[str]:

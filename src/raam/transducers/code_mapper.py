@@ -72,7 +72,7 @@ class CodeMapper(TrainedTransducer):
         learning_rate: its peak.
         max_seconds: the limit on training. A codec that you give keeps its own limit.
         seed: of every random choice.
-        device: where to train. Prediction uses the CPU.
+        device: where to train. The net then predicts on the CPU; a codec stays where it is.
 
     Attributes:
         codecs: the fitted source and target codecs.

@@ -89,13 +89,13 @@ class DualRAAM(EndToEnd):
 
     def _guess(self, sources: list[Graph], codes: Tensor) -> tuple[list[Graph], Tensor]:
         net: Any = self._net
-        guesses = net.target_decoder.decode(codes)
+        guesses = self._read(codes)
         there, back = self._surprises(sources, codes, guesses)
         for row in (there + back > _DOUBT).nonzero()[:, 0].tolist():
             if len(sources[row]) > _SEARCHED_NODES or self.exact_share < 0.5:
                 continue
             # Look around a doubtful code for a target that leads back to the source.
-            nearby = net.target_decoder.decode(codes[row] + net.nudges.weight)
+            nearby = self._read(codes[row] + net.nudges.weight)
             options = list(dict.fromkeys([guesses[row], *nearby]))
             code = codes[row].expand(len(options), -1)
             theres, backs = self._surprises([sources[row]] * len(options), code, options)
@@ -104,9 +104,10 @@ class DualRAAM(EndToEnd):
         return guesses, torch.exp(-there - back)
 
     def _surprises(
-        self, sources: list[Graph], codes: Tensor, targets: list[Graph]
+        self, sources: list[Graph], codes: Tensor, trees: list[Graph]
     ) -> tuple[Tensor, Tensor]:
-        """Return -log probability of each target given the code, and of the source given it."""
+        """Return -log probability of each flat tree given the code, and of the source given it."""
+        targets = self._as_targets(trees)
         back = self._net["source_decoder"](self._net["target_encoder"](targets), sources)
         return self._net["target_decoder"](codes, targets), back
 

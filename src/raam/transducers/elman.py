@@ -11,14 +11,13 @@ from torch.nn import functional as F
 
 from raam.arguments import check_count
 from raam.codecs.deep import Forest, Vocabulary
+from raam.codecs.deep.layers import MOST_UNITS
 from raam.codecs.flatten import flatten
-from raam.errors import InputError
 from raam.graph import Graph
 from raam.transducers.end_to_end import EndToEnd
 
 _WIDEST = 15  # larger counts are read as this one
 _PULL = 0.1  # the weight of the squared distance between the net's output and the tree's code
-_MOST_UNITS = 2048
 
 
 class ElmanNet(nn.Module):
@@ -95,10 +94,8 @@ class ElmanParser(EndToEnd):
         device: Any = None,
     ) -> None:
         self._configure_net(**{key: value for key, value in self._params.items() if key != "units"})
-        check_count("units", units)
-        if units > _MOST_UNITS:
-            raise InputError(f"units must be at most {_MOST_UNITS:,}, not {units:,}")
-        self.units = units
+        check_count("units", units, most=MOST_UNITS)
+        self.units = int(units)
 
     def _default_steps(self, pairs: int) -> int:
         return min(300 + pairs // 10, 5000)

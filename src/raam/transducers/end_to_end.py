@@ -9,14 +9,17 @@ import torch
 from torch import Tensor, nn
 
 from raam.batches import batches
-from raam.codecs.deep import Forest, TreeDecoder, TreeEncoder, Vocabulary
+from raam.codecs.deep import Batch, Forest, TreeDecoder, TreeEncoder, Vocabulary
 from raam.codecs.deep.layers import check_sizes
+from raam.codecs.flatten import flatten, unflatten, unknown_label
+from raam.codecs.outcomes import Failure, unfit_error
 from raam.graph import Graph
 from raam.storage import Tensors
 from raam.transducers.base import Predictions
 from raam.transducers.trained import TrainedTransducer
 
 _PREDICTED_AT_ONCE = 512
+_FOR_NEW_LABELS = "SubtreeMapper, which can move new labels"
 _CAUTION = 4  # a power of the decoder's probability, which alone is over one half for most errors
 
 
@@ -31,7 +34,7 @@ class EndToEnd(TrainedTransducer):
     def _configure_net(self, dim: int, **options: Any) -> None:
         self._configure(**options)
         check_sizes(dim, self.hidden, self.seed)
-        self.dim = dim
+        self.dim = int(dim)
 
     @abstractmethod
     def _modules(self, source: Vocabulary, target: Vocabulary) -> dict[str, nn.Module]:
@@ -67,19 +70,34 @@ class EndToEnd(TrainedTransducer):
 
     @torch.no_grad()
     def _predict(self, sources: list[Graph]) -> Predictions:
-        Forest(sources, self._vocabularies[0])  # refuses an unknown label, naming the item
-        graphs, confidence = [], []
+        known = self._vocabularies[0].ids
+        reasons = (unknown_label(flatten(source), known, _FOR_NEW_LABELS) for source in sources)
+        if failures := [Failure(item, why) for item, why in enumerate(reasons) if why]:
+            raise unfit_error(sources, failures)
+        trees, beliefs = [], []
         for _, batch in batches(sources, _PREDICTED_AT_ONCE):
-            guesses, beliefs = self._guess(batch, self._net["source_encoder"](batch))
-            graphs += guesses
-            confidence.append(beliefs)
-        return Predictions(graphs, torch.cat(confidence).double().numpy().clip(0, 1))
+            guesses, belief = self._guess(batch, self._net["source_encoder"](batch))
+            trees += guesses
+            beliefs.append(belief)
+        graphs = [unflatten(tree) for tree in trees]
+        # A tree that no graph flattens to has lost its senseless parts, so it is only a guess.
+        whole = [flatten(graph) == tree for graph, tree in zip(graphs, trees, strict=True)]
+        return Predictions(graphs, torch.cat(beliefs).double().numpy().clip(0, 1) * whole)
 
     def _guess(self, sources: list[Graph], codes: Tensor) -> tuple[list[Graph], Tensor]:
-        """Return what each source's code decodes to, and the confidence in that."""
+        """Return the flattened tree that each source's code gives, and the confidence in it."""
+        trees = self._read(codes)
+        surprise = self._net["target_decoder"](codes, self._as_targets(trees))
+        return trees, torch.exp(-_CAUTION * surprise)
+
+    def _read(self, codes: Tensor) -> list[Graph]:
+        """Return flattened trees. As graphs they could have labels that the nets do not know."""
         decoder: Any = self._net["target_decoder"]
-        guesses = decoder.decode(codes)
-        return guesses, torch.exp(-_CAUTION * decoder(codes, guesses))
+        return [decoder.vocabulary.well_formed(tree) for tree in decoder.read(codes)]
+
+    def _as_targets(self, trees: list[Graph]) -> Batch:
+        decoder: Any = self._net["target_decoder"]
+        return Forest(trees, decoder.vocabulary, flat=True).batch()
 
     def _facts(self) -> dict[str, Any]:
         source, target = (len(vocabulary.labels) for vocabulary in self._vocabularies)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from raam.arguments import check_amount, check_count
+from raam.codecs.deep.layers import MOST_UNITS
 from raam.codecs.deep.optimizer import Optimizer
 from raam.graph import Graph
 from raam.integrations import as_graphs
@@ -43,14 +44,14 @@ class TrainedTransducer(Transducer):
         seed: int,
         device: Any,
     ) -> None:
-        check_count("hidden", hidden)
+        check_count("hidden", hidden, most=MOST_UNITS)
         check_count("steps", steps, least=0, optional=True)
         check_amount("learning_rate", learning_rate)
         check_amount("max_seconds", max_seconds, optional=True)
         check_count("seed", seed, least=0)
         resolve_device(device)
-        self.hidden, self.steps, self.learning_rate = hidden, steps, learning_rate
-        self.max_seconds, self.seed, self.device = max_seconds, seed, device
+        self.hidden, self.steps, self.learning_rate = int(hidden), steps, learning_rate
+        self.max_seconds, self.seed, self.device = max_seconds, int(seed), device
         self.history: list[Measures] = []
         self._random = np.random.default_rng(seed)
 

@@ -250,3 +250,10 @@ def test_a_structure_past_the_limit_is_refused():
 def test_a_bad_argument_is_named(name, value):
     with pytest.raises(raam.InputError, match=name):
         DeepRAAM(**{name: value})
+
+
+def test_a_wide_model_checks_fewer_structures_after_training(monkeypatch):
+    monkeypatch.setattr("raam.codecs.deep.model._REPORT_WORK", 2e5)
+    leaves = [Graph.tree("x")] * 150
+    narrow, wide = (DeepRAAM(dim, max_seconds=0).fit(leaves).describe() for dim in (64, 256))
+    assert (narrow["checked"], wide["checked"]) == (150, 100)

@@ -12,7 +12,7 @@ from raam import Graph
 from raam.codecs.deep import Forest, TreeDecoder, TreeEncoder, Vocabulary, checksum, decoder
 from raam.codecs.deep.forest import assemble
 from raam.codecs.deep.layers import normalise
-from raam.codecs.flatten import flatten, unflatten
+from raam.codecs.flatten import unflatten
 
 TREES = raam.loads("(f a b) (g (f b (g a))) (h a b a (g b) b) (a)", "penn")
 batches = st.lists(graphs() | trees(max_nodes=30), min_size=1, max_size=4)
@@ -134,10 +134,10 @@ def test_a_flattened_part_that_is_unknown_is_named_in_the_users_terms():
     vocabulary = Vocabulary.of(TREES)
     for graph, message in [
         (Graph([("a", {"case": "Nom"})]), "value 'Nom' of the attribute 'case'"),
+        (Graph([("a", {"x=y": 26})]), "value '26' of the attribute 'x=y'"),
         (Graph("ab", [(0, 1, "likes")]), "edge label 'likes'"),
         (Graph("ab", [(0, 1), (0, 1)]), "second edge to node 1"),
         (Graph("ab"), "no single root"),
     ]:
-        assert message in vocabulary.obstacle(flatten(graph))
-        with pytest.raises(raam.CapacityError, match="item 1"):
+        with pytest.raises(raam.CapacityError, match=f"item 1.*{message}"):
             Forest([TREES[0], graph], vocabulary)

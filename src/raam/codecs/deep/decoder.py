@@ -30,7 +30,7 @@ class TreeDecoder(nn.Module):
     def __init__(self, vocabulary: Vocabulary, dim: int, hidden: int = 128, seed: int = 0) -> None:
         super().__init__()
         start = Start(vocabulary, dim, hidden, seed)
-        self.vocabulary, self.dim = vocabulary, dim
+        self.vocabulary, self.dim = vocabulary, int(dim)
         self.labels = nn.Parameter(start.labels / dim)
         self.arities = nn.Parameter(start.arities / dim)
         self.reconstructor = Block(start.fields.T / math.sqrt(VALENCE + 1), hidden, start.generator)
@@ -128,9 +128,9 @@ class TreeDecoder(nn.Module):
             first = 0 if levels else GROUP + 1  # a root is no group node
             labels = first + _best(pointers, label_table[first:])
             scores = (pointers @ arity_table).double().cpu().numpy()
-            arities = (scores if free else np.where(self._unseen[labels], -np.inf, scores)).argmax(
-                1
-            )
+            if not free:
+                scores[self._unseen[labels]] = -np.inf
+            arities = scores.argmax(1)
             sizes += np.bincount(owners, arities, count).astype(np.int64)
             # A wrong pointer can branch for ever. Group nodes can double a tree's size.
             arities[sizes[owners] > 2 * self.vocabulary.max_nodes] = 0

@@ -25,7 +25,7 @@ class TreeEncoder(nn.Module):
     def __init__(self, vocabulary: Vocabulary, dim: int, hidden: int = 128, seed: int = 0) -> None:
         super().__init__()
         start = Start(vocabulary, dim, hidden, seed)
-        self.vocabulary, self.dim = vocabulary, dim
+        self.vocabulary, self.dim = vocabulary, int(dim)
         self.labels, self.arities = nn.Parameter(start.labels), nn.Parameter(start.arities)
         linear = torch.cat([torch.eye(dim), start.fields], dim=1) / math.sqrt(VALENCE + 1)
         self.compressor = Block(linear, hidden, start.generator)

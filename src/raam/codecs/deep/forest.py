@@ -9,7 +9,7 @@ import numpy as np
 
 from raam.codecs.deep import checksum
 from raam.codecs.deep.vocabulary import GROUP, Vocabulary
-from raam.codecs.flatten import flatten
+from raam.codecs.flatten import flatten, unknown_label
 from raam.codecs.outcomes import Failure, unfit_error
 from raam.graph import Graph
 from raam.integrations import as_graphs
@@ -80,7 +80,7 @@ class Forest:
             labels = chain.from_iterable([tree.labels for tree in trees])
             self.labels = _integers(map(vocabulary.ids.__getitem__, labels))
         except KeyError:
-            reasons = enumerate(map(vocabulary.obstacle, trees))
+            reasons = enumerate(unknown_label(tree, vocabulary.ids) for tree in trees)
             raise unfit_error(given, [Failure(i, why) for i, why in reasons if why]) from None
         self.sizes = _integers(map(len, trees))
         self.roots = self.sizes.cumsum() - self.sizes

@@ -10,18 +10,15 @@ from torch.nn import functional as F
 from raam.arguments import check_count
 from raam.codecs.deep.forest import VALENCE
 from raam.codecs.deep.vocabulary import Vocabulary
-from raam.errors import InputError
 
-_LEAST_DIM, _MOST_UNITS = 4, 2048
+_LEAST_DIM, MOST_UNITS = 4, 2048
 
 
 def check_sizes(dim: int, hidden: int, seed: int) -> None:
     """Refuse arguments from which no module can be built."""
     check_count("seed", seed, least=0)
-    for name, value, least in ("dim", dim, _LEAST_DIM), ("hidden", hidden, 1):
-        check_count(name, value, least)
-        if value > _MOST_UNITS:
-            raise InputError(f"{name} must be at most {_MOST_UNITS:,}, not {value:,}")
+    check_count("dim", dim, _LEAST_DIM, most=MOST_UNITS)
+    check_count("hidden", hidden, most=MOST_UNITS)
 
 
 def normalise(pointers: Tensor) -> Tensor:

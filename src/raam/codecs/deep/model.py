@@ -19,7 +19,7 @@ from raam.codecs.deep.layers import check_sizes
 from raam.codecs.deep.lessons import hold_out
 from raam.codecs.deep.objective import Autoencoder
 from raam.codecs.deep.vocabulary import Vocabulary, too_large
-from raam.codecs.flatten import flatten
+from raam.codecs.flatten import flatten, unknown_label
 from raam.codecs.outcomes import Failure, Guess, unfit_error
 from raam.distributed import Team
 from raam.errors import InputError
@@ -29,7 +29,8 @@ from raam.storage import Tensors, checksum
 from raam.training import Measures, resolve_device
 
 _FREE_ON_RESUMING = ("max_seconds", "max_steps", "device", "checkpoint", "distributed")
-_REPORT_WORK = 2e8  # nodes times labels in the final check, which takes a few seconds at most
+_REPORT_WORK = 2e8  # nodes times labels in the final check, which takes a few seconds
+_LIGHT_LAYERS = 128 * 256  # past this dim * (dim + hidden), the layers are most of that work
 _TRUSTED_ERROR, _DECODER_WEIGHT = 0.6, 0.05  # a code's units have a mean square of 1
 
 
@@ -209,14 +210,16 @@ class DeepRAAM(Codec):
         """Return all the graphs if checking them is quick, and otherwise a random sample."""
         order = random.permutation(len(graphs))
         nodes = np.array([len(graph) for graph in graphs])[order].cumsum()
-        count = max(100, nodes.searchsorted(_REPORT_WORK / (len(self.vocabulary) + 1000), "right"))
+        layers = 1000 * max(1, self.dim * (self.dim + self.hidden) / _LIGHT_LAYERS)
+        most_nodes = _REPORT_WORK / (len(self.vocabulary) + layers)
+        count = max(100, nodes.searchsorted(most_nodes, "right"))
         return [graphs[item] for item in order[:count]]
 
     def _prepare(self, graph: Graph) -> Graph:
         return flatten(graph)
 
     def _obstacle(self, graph: Graph) -> str | None:
-        return too_large(graph) or self.vocabulary.obstacle(graph)
+        return too_large(graph) or unknown_label(graph, self.vocabulary.ids)
 
     def _remedy(self, graph: Graph) -> str:
         if len(graph) > self.vocabulary.max_nodes:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from raam.codecs.flatten import MARK, flatten
+from raam.codecs.flatten import flatten
 from raam.errors import CapacityError, InputError
 from raam.graph import Graph
 from raam.integrations import as_graphs
@@ -79,16 +79,6 @@ class Vocabulary:
         degrees = list(self.degrees.values())
         return {"labels": self.labels, "degrees": degrees, "max_nodes": self.max_nodes}
 
-    def obstacle(self, tree: Graph) -> str | None:
-        """Name the first unknown label of a flattened tree, if it has one."""
-        if all(map(self.ids.__contains__, tree.labels)):
-            return None
-        label = next(label for label in tree.labels if label not in self.ids)
-        return (
-            f"{_name(label)} is unknown; fit on structures that have it, or use LinearRAAM, "
-            "which spells out new labels"
-        )
-
     def well_formed(self, tree: Graph) -> Graph:
         """Cut or pad a flattened tree until every label has a child count it was seen with."""
         pairs = zip(tree.labels, degrees_of(tree), strict=True)
@@ -110,18 +100,3 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.labels) + 1
-
-
-def _name(label: str) -> str:
-    """Say what a label of a flattened tree stands for."""
-    kind, text = label[1:2], label[2:62]
-    if not label.startswith(MARK):
-        return f"the label {label[:60]!r}"
-    if kind in ("a", "b"):
-        key, _, value = text.partition("=")
-        return f"the value {value[1:]!r} of the attribute {key!r}"
-    if kind in ("d", "u"):
-        return "a graph that is undirected or has no single root"
-    return {"e": f"the edge label {text!r}", "r": f"a second edge to node {text}"}.get(
-        kind, f"the label {text!r}"
-    )

@@ -8,7 +8,7 @@ import numpy as np
 from raam.arguments import check_amount, check_count
 from raam.arrays import as_vectors
 from raam.codecs.base import Codec
-from raam.codecs.flatten import MARK, flatten, unflatten
+from raam.codecs.flatten import flatten, unflatten, unknown_label
 from raam.codecs.narrow.code import Code
 from raam.codecs.narrow.fitting import codes
 from raam.codecs.outcomes import Failure, Guess, unfit_error
@@ -87,14 +87,8 @@ class NarrowRAAM(Codec):
         return flatten(graph)
 
     def _obstacle(self, graph: Graph) -> str | None:
-        for label in graph.labels:
-            if label not in self._code.numbers:
-                marked = label.startswith(MARK)
-                kind = "edge label, attribute or link back" if marked else "label"
-                return (
-                    f"the {kind} {label[2 * marked :][:60]!r} is unknown; fit on structures that "
-                    "have it, or use LinearRAAM, which spells out new labels"
-                )
+        if unknown := unknown_label(graph, self._code.numbers):
+            return unknown
         if len(graph) > self._code.max_nodes:
             return (
                 f"it takes {len(graph):,} nodes and this model holds {self._code.max_nodes:,}; "
