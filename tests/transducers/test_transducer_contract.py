@@ -194,3 +194,9 @@ def test_code_mapper_saves_two_different_codecs_and_leaves_the_callers_alone(tmp
 def test_code_mapper_refuses_what_is_no_codec():
     with pytest.raises(raam.InputError, match="target_codec must be a codec"):
         raam.CodeMapper(raam.RAAM(), "linear")
+
+
+def test_divergence_in_the_last_step_is_an_error():
+    trees = raam.loads("(a b c) (a c b)", "penn")
+    with pytest.raises(raam.CapacityError, match="diverged"):
+        raam.RHAM(steps=1, learning_rate=1e30).fit(trees, trees[::-1])

@@ -44,8 +44,11 @@ def fit(
     codec = shared.new_model("codec", model, dim=dim, noise=noise, seed=seed, **training)
     check_output(output, *files)
     codec.fit(corpus_of(files, format, encoding, keep)).save(output)
-    share = codec.describe().get("exact_share")
-    outcome = "every structure comes back" if share is None else f"{share:.2%} come back exactly"
+    facts, outcome = codec.describe(), "every structure comes back"
+    if "exact_share" in facts:
+        outcome = (
+            f"{facts['exact_share']:.2%} of the {facts['checked']:,} checked come back exactly"
+        )
     print(f"{output}: width {codec.dim:,}; {outcome}")
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from raam.errors import InputError
+from raam.errors import CapacityError, InputError
 from raam.graph import Graph
 from raam.integrations import as_graphs
 from raam.model import Model
@@ -87,7 +87,9 @@ class Transducer(Model):
 
     def _measure(self, sources: list[Graph], targets: list[Graph]) -> None:
         items = np.random.default_rng(0).permutation(len(sources))[:MOST_SCORED].tolist()
-        guesses = self._predict([sources[item] for item in items]).graphs
+        guesses, confidence = self._predict([sources[item] for item in items])
+        if np.isnan(confidence).any():  # no loss is taken after the last step
+            raise CapacityError("training diverged in its last step; lower the learning rate")
         self.exact_share = share_equal(guesses, [targets[item] for item in items])
 
     def predict(self, sources: Any) -> list[Graph]:

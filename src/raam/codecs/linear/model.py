@@ -179,7 +179,11 @@ class LinearRAAM(Codec):
         if needed is None or 1.25 * self.dim > MAX_DIM:
             return f"no width up to {MAX_DIM:,} would hold it; split it, or use a graph memory"
         dim = max(needed, round_width(1.25 * self.dim + 512))
-        return f"it is too much for a width of {self.dim:,}; fit with dim={dim} should hold it"
+        remedy = f"it is too much for a width of {self.dim:,}; fit with dim={dim} should hold it"
+        unseen = sum(label not in code.vocabulary for label in graph.labels)
+        if 10 * unseen > len(graph):
+            remedy += ", or less if it is among the fitted data, as many of its labels are unseen"
+        return remedy
 
     def _encode(self, graphs: list[Graph]) -> np.ndarray:
         return self._code.encode(graphs)
