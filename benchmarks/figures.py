@@ -1,4 +1,4 @@
-"""What the benchmarks of the linear codec share."""
+"""What the benchmarks share."""
 
 import argparse
 import os
@@ -6,6 +6,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+from raam import Graph
 
 # A child inherits its parent's peak memory, so a small process stands between.
 _MEASURE = """
@@ -33,6 +35,12 @@ def run_sections(description, sections, **options):
 
 def show(name, *cells):
     print(f"  {name:<42}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+
+
+def without_words(tree):
+    inner = [node for node in range(len(tree)) if tree.children(node)]
+    degrees = [sum(bool(tree.children(child)) for child in tree.children(n)) for n in inner]
+    return Graph.from_degrees([tree.labels[node] for node in inner], degrees)
 
 
 def rate(work, count, clock=time.process_time):

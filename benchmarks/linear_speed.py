@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import torch
 import torchhd
-from figures import command, rate, run_sections, show
+from figures import command, rate, run_sections, show, without_words
 
 import raam
-from raam import Graph, LinearRAAM
+from raam import LinearRAAM
 
 
 class HypervectorTrees:
@@ -65,12 +65,6 @@ class HypervectorTrees:
 
 def symbols_of(tree):
     return list(zip(tree.labels, np.diff(tree.offsets).tolist(), strict=True))
-
-
-def without_words(tree):
-    inner = [node for node in range(len(tree)) if tree.children(node)]
-    degrees = [sum(bool(tree.children(child)) for child in tree.children(n)) for n in inner]
-    return Graph.from_degrees([tree.labels[node] for node in inner], degrees)
 
 
 def gum(arguments):

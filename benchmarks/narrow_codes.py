@@ -11,14 +11,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+from figures import without_words
 
 import raam
-
-
-def without_words(tree):
-    inner = [node for node in range(len(tree)) if tree.children(node)]
-    degrees = [sum(bool(tree.children(child)) for child in tree.children(n)) for n in inner]
-    return raam.Graph.from_degrees([tree.labels[node] for node in inner], degrees)
 
 
 def encodable(model, trees):

@@ -17,6 +17,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from figures import show
 from sparse_peers import Dictionary, Holographic, brute_force, random_keys
 
 import raam
@@ -32,10 +33,6 @@ def timed(work, *arguments):
     start = time.process_time()
     result = work(*arguments)
     return result, time.process_time() - start
-
-
-def show(name, *cells):
-    print(f"{name:<44}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
 
 
 def read_triples(folder):

@@ -57,8 +57,10 @@ class Codec(Model):
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
         """Return a guess for each finite row, whatever it holds. Always ends."""
 
-    def _decode_own(self, vectors: np.ndarray, graphs: list[Graph]) -> list[Guess]:
-        """`_decode` for vectors that were just made from these graphs."""
+    def _decode_own(
+        self, vectors: np.ndarray, graphs: list[Graph], prepared: list[Graph]
+    ) -> list[Guess]:
+        """`_decode` for vectors that were just made from these graphs, in their prepared form."""
         return self._decode(vectors)
 
     @abstractmethod
@@ -257,10 +259,11 @@ class Codec(Model):
             items = [i for i, reason in obstacles.items() if not reason]
             if not items:
                 return failures
-            vectors = self._encode([ready[i] for i in items])
+            given, prepared = [graphs[i] for i in items], [ready[i] for i in items]
+            vectors = self._encode(prepared)
             if keep_vectors:
                 kept[items if failures else rows] = vectors  # a slice copies without the lock
-            guesses = self._decode_own(vectors, [graphs[i] for i in items]) if check else []
+            guesses = self._decode_own(vectors, given, prepared) if check else []
             for i, guess in zip(items, guesses, strict=check):
                 if not guess.verified or guess.graph != graphs[i]:
                     failures.append(Failure(i, self._remedy(ready[i]), wrong=guess.verified))

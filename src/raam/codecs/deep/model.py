@@ -232,7 +232,9 @@ class DeepRAAM(Codec):
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
         return coding.decode(self._network, vectors, hurry=True)
 
-    def _decode_own(self, vectors: np.ndarray, graphs: list[Graph]) -> list[Guess]:
+    def _decode_own(
+        self, vectors: np.ndarray, graphs: list[Graph], prepared: list[Graph]
+    ) -> list[Guess]:
         return coding.decode(self._network, vectors, hurry=False)
 
     def _state(self) -> tuple[dict[str, Any], Tensors]:

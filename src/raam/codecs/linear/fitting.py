@@ -16,6 +16,7 @@ from raam.codecs.linear.sizing import (
     Demand,
     choose_width,
     common_decay,
+    next_width,
     round_width,
 )
 from raam.codecs.linear.spelling import BYTES, learn_pieces
@@ -66,7 +67,7 @@ class Fitter:
                     break
             if dim == widest:
                 return
-            dim = min(round_width(1.25 * dim + 512), widest)
+            dim = min(next_width(dim), widest)
 
     def outliers(self, dim: int) -> tuple[list[Item], int]:
         """Return the few trees without which half of `dim` would do, and the width for the rest."""

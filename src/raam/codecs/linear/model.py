@@ -18,7 +18,7 @@ from raam.codecs.linear.code import MAX_NODES, Code
 from raam.codecs.linear.decay import LEVEL_COST
 from raam.codecs.linear.fitting import Fitter
 from raam.codecs.linear.layout import MAX_DIM, MIN_DIM
-from raam.codecs.linear.sizing import MAX_UNASKED_DIM, Demand, round_width
+from raam.codecs.linear.sizing import MAX_UNASKED_DIM, Demand, next_width
 from raam.codecs.linear.spelling import to_bytes
 from raam.codecs.outcomes import Failure, Guess, name_item, unfit_error
 from raam.errors import CapacityError, InputError
@@ -178,7 +178,7 @@ class LinearRAAM(Codec):
         needed = Demand([graph], code.vocabulary, code.layout, self.noise).width(code.decay)
         if needed is None or 1.25 * self.dim > MAX_DIM:
             return f"no width up to {MAX_DIM:,} would hold it; split it, or use a graph memory"
-        dim = max(needed, round_width(1.25 * self.dim + 512))
+        dim = max(needed, next_width(self.dim))
         remedy = f"it is too much for a width of {self.dim:,}; fit with dim={dim} should hold it"
         unseen = sum(label not in code.vocabulary for label in graph.labels)
         if 10 * unseen > len(graph):
@@ -189,18 +189,25 @@ class LinearRAAM(Codec):
         return self._code.encode(graphs)
 
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
-        return self._decode_own(vectors, [])
+        unscaled, found = self._guess(vectors)
+        return list(map(Guess, found, self._matches(unscaled, found).tolist()))
 
-    def _decode_own(self, vectors: np.ndarray, graphs: list[Graph]) -> list[Guess]:
-        unscaled = self._code.unscaled(vectors)
-        found = [unflatten(tree) for tree in self._code.guess(unscaled)]
-        if found == graphs:  # encoding these again would give the same vectors
-            verified = np.ones(len(found), bool)
-        else:
-            verified = self._code.matches(unscaled, [flatten(graph) for graph in found])
-        if graphs and self.noise:  # a vector that decodes only while it is clean does not fit
-            verified &= self._code.can_outshout_noise([flatten(graph) for graph in graphs])
+    def _decode_own(
+        self, vectors: np.ndarray, graphs: list[Graph], prepared: list[Graph]
+    ) -> list[Guess]:
+        unscaled, found = self._guess(vectors)
+        # Encoding the same graphs again would give the same vectors.
+        verified = np.ones(len(found), bool) if found == graphs else self._matches(unscaled, found)
+        if self.noise:  # a vector that decodes only while it is clean does not fit
+            verified &= self._code.can_outshout_noise(prepared)
         return list(map(Guess, found, verified.tolist()))
+
+    def _guess(self, vectors: np.ndarray) -> tuple[np.ndarray, list[Graph]]:
+        unscaled = self._code.unscaled(vectors)
+        return unscaled, [unflatten(tree) for tree in self._code.guess(unscaled)]
+
+    def _matches(self, unscaled: np.ndarray, graphs: list[Graph]) -> np.ndarray:
+        return self._code.matches(unscaled, [flatten(graph) for graph in graphs])
 
     def _comparable(self, vectors: np.ndarray) -> np.ndarray:
         return self._code.similarity_part(vectors)

@@ -65,6 +65,11 @@ def round_width(dim: float) -> int:
     return WIDTHS[max(bisect_left(WIDTHS, dim + 1) - 1, 0)]
 
 
+def next_width(dim: int) -> int:
+    """Return the width to try after `dim` has proved too narrow."""
+    return round_width(1.25 * dim + 512)
+
+
 def common_decay(seen: Demand, dim: int, steepest: Decay) -> Decay:
     """Return a decay that nine trees in ten can share, or the nearest that costs little margin."""
     steps, margins = seen.survey(dim, steepest)
