@@ -72,34 +72,43 @@ class TagReader(nn.Module):
 
 
 class TokenWriter(nn.Module):
-    """The peer: from the same one vector, a GRU writes the bracketed tree a token at a time."""
+    """The peer: from the same one vector, a GRU writes the bracketed tree a token at a time.
+
+    The vector is its first state. With `glimpse` units, every step reads the vector again.
+    """
 
     dim = WIDTH
 
-    def __init__(self, trees):
+    def __init__(self, trees, glimpse=0):
         super().__init__()
         self.rows = {tree: tokens_of(tree) for tree in trees}
         self.tokens = ["", *sorted({token for row in self.rows.values() for token in row})]
         ids = {token: number for number, token in enumerate(self.tokens)}
         self.rows = {t: torch.tensor([0, *map(ids.get, row), 0]) for t, row in self.rows.items()}
         self.embedding = nn.Embedding(len(ids), 32)
-        self.gru = nn.GRU(32, WIDTH, batch_first=True)
+        self.gru = nn.GRU(32 + glimpse, WIDTH, batch_first=True)
         self.output = nn.Linear(WIDTH, len(ids))
+        self.glimpse = nn.Parameter(torch.randn(WIDTH, glimpse) / (3 * WIDTH) ** 0.5)
+
+    def inputs(self, tokens, vectors):
+        glimpses = (vectors @ self.glimpse)[:, None].expand(-1, tokens.shape[1], -1)
+        return torch.cat([self.embedding(tokens), glimpses], 2)
 
     def loss(self, vectors, trees):
         rows = nn.utils.rnn.pad_sequence([self.rows[tree] for tree in trees], True, -1)
-        states = self.gru(self.embedding(rows[:, :-1].clamp(min=0)), vectors[None])[0]
+        states = self.gru(self.inputs(rows[:, :-1].clamp(min=0), vectors), vectors[None])[0]
         written = rows[:, 1:] >= 0
         return F.cross_entropy(self.output(states[written]), rows[:, 1:][written])
 
     def decode(self, vectors, beam):
         """Return each row's tokens. Token 0 starts and ends a tree."""
         count, choices = len(vectors), len(self.tokens)
-        states, scores = vectors.repeat_interleave(beam, 0)[None], torch.zeros(count, beam)
+        vectors = vectors.repeat_interleave(beam, 0)
+        states, scores = vectors[None], torch.zeros(count, beam)
         scores[:, 1:] = -torch.inf
         rows = torch.zeros(count * beam, 1, dtype=torch.long)
         for step in range(max(map(len, self.rows.values()))):
-            outputs, states = self.gru(self.embedding(rows[:, -1:]), states)
+            outputs, states = self.gru(self.inputs(rows[:, -1:], vectors), states)
             following = self.output(outputs[:, 0]).log_softmax(1)
             if step:
                 following[rows[:, -1] == 0] = F.one_hot(torch.tensor(0), choices).log()

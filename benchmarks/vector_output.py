@@ -3,12 +3,13 @@
     python benchmarks/vector_output.py --data FOLDER [--only generated treebank] [--steps 500]
 
 The rows of a table have the same network, batches and steps. Where there are several learning rates
-(for the treebank, `--rates 0.004,0.012`), each row has the one that did best on validation data.
+(for the treebank, `--rates`), each row has the one that did best on validation data.
 """
 
 import runpy
 import time
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -88,8 +89,9 @@ def heads(train):
     vocabulary, width = Vocabulary.of(train), phrase_task.WIDTH
     beams = {"": {"beam": 1}, ", beam of 5": {"beam": 5}}
     yield "GRU, token by token", partial(phrase_task.TokenWriter, train), beams
-    yield "AutoregressiveDecoder", partial(AutoregressiveDecoder, vocabulary, width, 64), beams
-    yield "TreeDecoder", partial(TreeDecoder, vocabulary, width), {"": {}}
+    yield "GRU, vector at every step", partial(phrase_task.TokenWriter, train, 32), beams
+    for kind, ways in (AutoregressiveDecoder, beams), (TreeDecoder, {"": {}}):
+        yield kind.__name__, lambda k=kind: k(vocabulary, width, seed=torch.initial_seed()), ways
     deep = raam.DeepRAAM(width, hidden=64, max_steps=400, max_seconds=None).fit(train)
     title = f"DeepRAAM.loss ({deep.describe()['validation_exact_share']:.0%} alone)"
     yield title, lambda: deep, {"": {"strict": False}}
@@ -101,23 +103,25 @@ def treebank(options):
     """GUM's phrases of 4 to 8 words: from the part-of-speech tags to the tree"""
     train, validation, test = phrase_task.splits(options.data)
     print(f"  {len(train):,} to train on, {len(validation):,} to choose by, {len(test):,} to test")
-    show("", "rate", "validation", "test", "CPU seconds")
-    for title, make, ways in heads(train):
-        runs = []
-        for rate in map(float, options.rates.split(",")):
-            torch.manual_seed(0)
-            head, start = make(), time.process_time()
-            reader = phrase_task.train(head, train, options.steps, rate)
-            runs.append(
-                (rate, partial(phrase_task.exact, reader, head), time.process_time() - start)
-            )
+    show("", "rate", "mean of seeds", "range", "CPU seconds")
+
+    def run(make, rate, seed):
+        torch.manual_seed(seed)
+        head, start = make(), time.process_time()
+        reader = phrase_task.train(head, train, options.steps, rate)
+        return partial(phrase_task.exact, reader, head), time.process_time() - start
+
+    for title, make, ways in islice(heads(train), options.rows):
+        first = {rate: run(make, rate, 0) for rate in map(float, options.rates.split(","))}
+        *_, widest = ways.values()
+        rate = max((score(validation, **widest), rate) for rate, (score, _) in first.items())[1]
+        runs = [first[rate], *(run(make, rate, seed) for seed in range(1, options.seeds))]
         for name, way in ways.items():
-            shares = [score(validation, **way) for _, score, _ in runs]
-            rate, score, seconds = runs[np.argmax(shares)]
-            cells = f"{max(shares):.1%}", f"{score(test, **way):.1%}", f"{seconds:.0f}"
-            show(title + name, rate, *cells)
+            shares = np.array([score(test, **way) for score, _ in runs])
+            spread, seconds = f"{shares.min():.1%}-{shares.max():.1%}", runs[0][1]
+            show(title + name, rate, f"{shares.mean():.1%}", spread, f"{seconds:.0f}")
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    run_sections(__doc__, [generated, treebank], steps=500, seeds=3, rates="0.008")
+    run_sections(__doc__, [generated, treebank], steps=500, seeds=3, rows=6, rates="0.008,0.016")

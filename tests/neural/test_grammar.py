@@ -73,6 +73,26 @@ def test_a_left_sibling_and_a_grandparent_both_count():
     assert guesses == set(known)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(f (x a) (y a)) (f (x a a) (y a a)) (f (x a a a) (y a a a))",  # as the left sibling has
+        "(f a (x a)) (f a a (x a a))",  # by position
+        "(f (x a)) (g (x a a))",  # by parent
+    ],
+)
+def test_a_number_of_children_agrees_with_its_place(text):
+    known, points = raam.loads(text, "penn"), torch.from_numpy(POINTS)
+
+    def shapes(trees):
+        return {(tree.labels[0], tree.offsets) for tree in trees}
+
+    state = Vocabulary.of(5 * known).state()
+    assert shapes(TreeDecoder(Vocabulary(**state), 32).conform(points)) <= shapes(known)
+    del state["counts"]
+    assert shapes(TreeDecoder(Vocabulary(**state), 32).conform(points)) - shapes(known)
+
+
 def test_a_tree_that_would_grow_for_ever_is_brought_to_a_proper_end():
     known = raam.loads("(f (f a b) (f a b))", "penn")
     decoder = TreeDecoder(

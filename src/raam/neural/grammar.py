@@ -2,22 +2,26 @@
 
 A *symbol* is twice a label's id, plus 1 for a node with children. A place is seen from four sides,
 and each side keeps its own set of symbols. That generalises further than one set for each
-combination would, and where the sides disagree there is still a best choice.
+combination would, and where the sides disagree there is still a best choice. A node's number of
+children is seen from three sides in the same way, since siblings' numbers often have to agree.
 """
 
 from collections.abc import Sequence
-from itertools import groupby
-from typing import Any, NamedTuple
+from itertools import compress, groupby
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from raam.errors import InputError
 
+Rules = Sequence[Sequence[int]]
 ANY_LEAF = 0
 _FROM_FIRST, _FROM_LAST = 3, 2  # the positions further in count as one
+_COUNTED_FROM_FIRST = 8
+_LEAST_WITNESSES = 5  # with fewer, a rule for counts would mostly forbid what is merely new
 _SIDES, _AFTER_SIBLING = 4, 2
-_BASE = 2**20  # above every symbol and role
+_BASE = 2**20  # above every symbol, role and number of children
 
 
 class Places(NamedTuple):
@@ -49,22 +53,35 @@ class Places(NamedTuple):
 
     def contexts(self, symbols: np.ndarray) -> np.ndarray:
         """Return the key of each place from each side, in shape (nodes, sides)."""
-        previous = np.where(self.before > 0, 1 + _kinds(np.roll(symbols, 1)), 0)
         first, last = self.before.clip(max=_FROM_FIRST), self.after.clip(max=_FROM_LAST)
-        details = np.stack([first, last, previous, self.above], axis=1)
+        details = np.stack([first, last, self._previous(symbols), self.above], axis=1)
         return (self.parents[:, None] * _BASE + details) * _SIDES + np.arange(_SIDES)
+
+    def count_contexts(self, symbols: np.ndarray) -> np.ndarray:
+        """Return the keys for each node's number of children, in shape (nodes, 3).
+
+        The last still lacks the left sibling's number of children, which is to be added.
+        """
+        first = self.before.clip(max=_COUNTED_FROM_FIRST)
+        details = np.stack([self.roles, first, self._previous(symbols)], axis=1)
+        return ((symbols[:, None] * _SIDES + np.arange(3)) * _BASE + details) * _BASE
+
+    def _previous(self, symbols: np.ndarray) -> np.ndarray:
+        return np.where(self.before > 0, 1 + _kinds(np.roll(symbols, 1)), 0)
 
 
 class Grammar:
-    """The symbols that were seen in each context.
+    """The symbols and the numbers of children that were seen in each context.
 
     Args:
         rules: for each context, in rising order, a list of its key and then its symbols.
+        counts: the same for the numbers of children.
         labels: the number of label ids.
     """
 
-    def __init__(self, rules: Sequence[Sequence[int]], labels: int) -> None:
-        self.rules = rules
+    def __init__(self, rules: Rules, counts: Rules, labels: int) -> None:
+        self.rules, self.counts = rules, counts
+        self._counts = {key: set(seen) for key, *seen in counts}
         self._keys = np.array([rule[0] for rule in rules], np.int64)
         symbols = np.array([symbol for rule in rules for symbol in rule[1:]], np.int64)
         if not len(symbols) or symbols.min() < 0 or symbols.max() >= 2 * labels:
@@ -84,17 +101,35 @@ class Grammar:
         votes[:, 2::2] += votes[:, ANY_LEAF, None]
         return votes
 
+    def likeliest_counts(self, counts: list[int], keys: list[int], left: int) -> list[int]:
+        """Return those of `counts` that most sides allow, after a sibling with `left` children."""
+        sides = [self._counts.get(key, ()) for key in (*keys[:-1], keys[-1] + left)]
+        votes = [sum(count in side for side in sides) for count in counts]
+        return list(compress(counts, map(max(votes).__eq__, votes)))
 
-def find_rules(labels: np.ndarray, degrees: np.ndarray, roots: np.ndarray) -> list[Any]:
-    """Return a `Grammar`'s rules for trees that lie one after another, each breadth first."""
+
+def find_rules(labels: np.ndarray, degrees: np.ndarray, roots: np.ndarray) -> tuple[Rules, Rules]:
+    """Return a `Grammar`'s rules and counts for trees that lie in a row, each breadth first."""
     children = np.delete(np.arange(len(labels)), roots)
     fields = np.zeros((len(Places._fields), len(labels)), np.int64)
     fields[:, children] = Places.below(labels, degrees, labels)
     fields[-1, children] = Places(*fields).roles.repeat(degrees)
-    symbols = 2 * labels + (degrees > 0)
-    facts = Places(*fields).contexts(symbols) * _BASE + symbols[:, None]
-    facts[:, _AFTER_SIBLING] += _kinds(symbols) - symbols
-    pairs = zip(*(part.tolist() for part in np.divmod(np.unique(facts), _BASE)), strict=True)
+    places, symbols = Places(*fields), 2 * labels + (degrees > 0)
+    seen = symbols[:, None].repeat(_SIDES, 1)
+    seen[:, _AFTER_SIBLING] = _kinds(symbols)
+    keys, inner = places.count_contexts(symbols), degrees > 0
+    keys[:, -1] += np.roll(degrees, 1) * (places.before > 0)
+    counts = _grouped(keys[inner], degrees[inner, None], _LEAST_WITNESSES)
+    return _grouped(places.contexts(symbols), seen), counts
+
+
+def _grouped(keys: np.ndarray, values: np.ndarray, least: int = 1) -> Rules:
+    """Return a list of each key that occurs `least` times and of its values, in rising order."""
+    distinct, numbers, times = np.unique(keys, return_inverse=True, return_counts=True)
+    numbers = numbers.reshape(keys.shape)
+    facts = (numbers * _BASE + values)[times[numbers] >= least]
+    numbers, values = np.divmod(np.unique(facts), _BASE)
+    pairs = zip(distinct[numbers].tolist(), values.tolist(), strict=True)
     return [[key, *(pair[1] for pair in seen)] for key, seen in groupby(pairs, lambda p: p[0])]
 
 

@@ -11,7 +11,7 @@ from raam.errors import CapacityError, InputError
 from raam.graph import Graph
 from raam.graph.flatten import flatten
 from raam.integrations import as_graphs
-from raam.neural.grammar import Grammar, find_rules
+from raam.neural.grammar import Grammar, Rules, find_rules
 
 GROUP = 0
 """The id of the unlabelled nodes that gather a wide node's children two by two."""
@@ -39,6 +39,7 @@ class Vocabulary:
         degrees: for each label, the child counts that it was seen with, in rising order.
         max_nodes: the size at which decoding cuts a tree off.
         rules: what may stand in each place. A model from 0.1 has none, and so no `grammar`.
+        counts: how many children a node may have in each place.
     """
 
     def __init__(
@@ -46,7 +47,8 @@ class Vocabulary:
         labels: Sequence[str],
         degrees: Sequence[Sequence[int]],
         max_nodes: int,
-        rules: Sequence[Sequence[int]] | None = None,
+        rules: Rules | None = None,
+        counts: Rules = (),
     ) -> None:
         self.labels, self.max_nodes = list(labels), int(max_nodes)
         self.ids = {label: number for number, label in enumerate(labels, 1)}
@@ -55,7 +57,7 @@ class Vocabulary:
         if not leaves or not 0 < self.max_nodes <= 2 * MAX_NODES + _SPARE_NODES:
             raise InputError(f"a vocabulary needs a leaf, and trees of at most {MAX_NODES:,} nodes")
         self.filler = leaves[0]
-        self.grammar = None if rules is None else Grammar(rules, len(self))
+        self.grammar = None if rules is None else Grammar(rules, counts, len(self))
 
     @staticmethod
     def of(graphs: Any, *, flat: bool = False) -> "Vocabulary":
@@ -82,13 +84,14 @@ class Vocabulary:
             seen[number - 1].append(degree)
         sizes = np.array([len(tree) for tree in trees])
         rules = find_rules(numbers, degrees, sizes.cumsum() - sizes)
-        return Vocabulary(labels, seen, 2 * sizes.max() + _SPARE_NODES, rules)
+        return Vocabulary(labels, seen, 2 * sizes.max() + _SPARE_NODES, *rules)
 
     def state(self) -> dict[str, Any]:
         """Return the constructor's arguments, as JSON values."""
         degrees = list(self.degrees.values())
-        rules = {"rules": self.grammar.rules} if self.grammar else {}
-        return {"labels": self.labels, "degrees": degrees, "max_nodes": self.max_nodes} | rules
+        state = {"labels": self.labels, "degrees": degrees, "max_nodes": self.max_nodes}
+        rules = {"rules": self.grammar.rules, "counts": self.grammar.counts} if self.grammar else {}
+        return state | {name: part for name, part in rules.items() if part}
 
     def well_formed(self, tree: Graph) -> Graph:
         """Cut or pad a flattened tree until every label has a child count it was seen with."""

@@ -4,9 +4,14 @@ import itertools
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import graphs, trees
 
 import raam
-from raam.codecs.deep import AutoregressiveDecoder, Vocabulary
+from raam.codecs.deep import AutoregressiveDecoder, Forest, Vocabulary
+from raam.codecs.deep.autoregressive import _preorder
+from raam.graph.flatten import flatten
 
 TWINS = raam.loads("(f a a) (f b b) (f (g a) (g a)) (h a b (g b) b a)", "penn")
 
@@ -56,5 +61,37 @@ def test_an_untrained_decoder_ends_and_bad_input_is_named():
         decoder.decode(torch.full((1, 16), torch.nan))
     with pytest.raises(raam.InputError, match="beam"):
         decoder.decode(random_vectors(1), beam=0)
-    with pytest.raises(raam.InputError, match="'g' has a number of children"):
-        decoder(random_vectors(1), raam.loads("(g a b)", "penn"))
+
+
+def written(tree, ids, node=0, parent=0):
+    own = ids[tree.labels[node]]
+    if not tree.children(node):
+        return [(2 * own, parent)]
+    inside = [pair for child in tree.children(node) for pair in written(tree, ids, child, own)]
+    return [(2 * own + 1, parent), *inside, (0, own)]
+
+
+@given(st.lists(graphs() | trees(max_nodes=30), min_size=1, max_size=4))
+def test_a_batch_is_written_as_plain_recursion_writes_it(items):
+    known = Vocabulary.of(items)
+    choices, parents, lengths = _preorder(Forest(items, known).batch())
+    expected = [written(flatten(item), known.ids) for item in items]
+    assert lengths.tolist() == list(map(len, expected))
+    assert list(zip(choices, parents, strict=True)) == list(itertools.chain(*expected))
+
+
+@given(st.lists(trees(max_nodes=30), min_size=1, max_size=4), st.integers(0, 9))
+def test_any_vector_gives_known_child_counts_and_a_bounded_size(items, seed):
+    known = Vocabulary.of(items)
+    for tree in AutoregressiveDecoder(known, 16, 4, seed).decode(30 * random_vectors(2), beam=2):
+        flat = flatten(tree)
+        assert len(flat) <= known.max_nodes + 1
+        assert all(len(flat.children(n)) in known.degrees[x] for n, x in enumerate(flat.labels))
+
+
+def test_a_score_does_not_depend_on_the_batch_and_the_global_generator_is_left_alone():
+    state, vectors = torch.get_rng_state(), random_vectors(4)
+    decoder = trained(TWINS, vectors, 5)
+    assert torch.equal(state, torch.get_rng_state())
+    alone = torch.cat([decoder(vectors[n : n + 1], TWINS[n : n + 1]) for n in range(4)])
+    assert torch.allclose(decoder(vectors, TWINS), alone, atol=1e-4)

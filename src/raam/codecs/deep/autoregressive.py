@@ -1,90 +1,88 @@
-"""A decoder that sees what it has decoded so far, for vectors that a network predicts."""
+"""A decoder that sees what it has decoded so far, for vectors that a network predicts.
+
+It writes a tree in preorder. A *choice* is a symbol as in `neural/grammar.py`, twice a label's id
+plus 1 for a node with children, or `_END`, which closes the node whose children are being written.
+"""
 
 import math
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.rnn import PackedSequence
 
 from raam._util.arguments import check_count
 from raam.codecs.deep.decoder import Scorer, cross_entropy
-from raam.codecs.deep.encoder import TreeEncoder
 from raam.errors import InputError
 from raam.graph import Graph
 from raam.graph.flatten import unflatten
-from raam.neural.forest import VALENCE, as_batch, assemble
-from raam.neural.layers import Block, indices, normalise
+from raam.neural.forest import VALENCE, Batch, as_batch
+from raam.neural.layers import check_sizes, indices
 from raam.neural.vocabulary import GROUP, Vocabulary
 
+_END = 2 * GROUP  # group nodes are never written, so their symbol is free
+_INPUT_WIDTH = 32
 _MOST_SCORES = 2**22
 
 
 class _Open(NamedTuple):
-    """A node whose children are being decoded: its pointer, symbol and finished children."""
+    """A node whose children are being written, or with id `GROUP`, the place of the root."""
 
-    parts: tuple[Tensor, ...]
-    missing: int
-    depth: int
-    parent: "_Open | None"
-
-
-class _Draft(NamedTuple):
-    """A tree so far. `nodes` links (depth, choice, earlier nodes) from the latest one back."""
-
-    row: int
-    score: float
-    nodes: Any
-    open: _Open | None
+    label: int
+    children: tuple["_Open", ...] = ()
+    parent: "_Open | None" = None
 
 
 class AutoregressiveDecoder(Scorer):
-    """Decodes depth first, and tells each node its ancestors' labels and their left subtrees.
+    """Decodes depth first, with a GRU that has seen the nodes so far and is told each one's parent.
 
     `TreeDecoder` reads every node from the vector alone, so where a network hesitates between two
     trees it gives a mixture of both. This decoder goes on with the one that it has begun. Train
-    it together with your network. The arguments are those of `TreeEncoder`.
+    it together with your network.
+
+    Args:
+        vocabulary: the labels that it writes.
+        dim: the vectors' width.
+        hidden: the width of the GRU's state.
+        seed: for the starting weights.
     """
 
     def __init__(self, vocabulary: Vocabulary, dim: int, hidden: int = 128, seed: int = 0) -> None:
-        encoder = TreeEncoder(vocabulary, dim, hidden, seed)
+        check_sizes(dim, hidden, seed)
         super().__init__(vocabulary, dim)
-        self.encoder = encoder
-        generator = torch.Generator().manual_seed((int(seed) + 1) % 2**63)
-
-        def block(parts: int) -> Block:
-            others = torch.randn(dim, (parts - 1) * dim, generator=generator) / math.sqrt(4 * dim)
-            return Block(torch.cat([torch.eye(dim), others], dim=1), hidden, generator)
-
-        self.first, self.second = block(2), block(3)
-        self._choices = np.argwhere(~self._unseen)  # the pairs of a label id and an arity
-        self._numbers = np.full(self._unseen.shape, -1)
-        self._numbers[~self._unseen] = np.arange(len(self._choices))
-        self.labels = nn.Parameter(torch.zeros(len(self._choices), dim))
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(seed) % 2**63)
+            # The vector is the first state, and every step gets another glimpse of it.
+            self.start, self.glimpse = nn.Linear(dim, hidden), nn.Linear(dim, _INPUT_WIDTH)
+            nn.init.eye_(self.start.weight)
+            # For each label: as the last leaf, as the last node to be opened or closed, as parent.
+            self.inputs = nn.Embedding(4 * len(vocabulary), _INPUT_WIDTH)
+            self.gru = nn.GRU(3 * _INPUT_WIDTH, hidden)
+            self.choices = nn.Parameter(torch.randn(2 * len(vocabulary), hidden) / hidden**0.5)
+        self._degrees = [{1}, *(set(seen) - {0} for seen in vocabulary.degrees.values())]
+        self._most = [max(seen, default=0) for seen in self._degrees]
 
     def forward(self, vectors: Tensor, trees: Any) -> Tensor:
         """Return each tree's negative log-probability given its vector, of shape (rows,)."""
         batch = as_batch(trees, self.vocabulary)
-        wanted = self._numbers[batch.labels, batch.arities]
-        if (wanted < 0).any():
-            label = self.vocabulary.labels[batch.labels[wanted.argmin()] - 1]
-            raise InputError(
-                f"the label {label!r} has a number of children that is new to the vocabulary; "
-                "make the vocabulary from all the structures that you score"
-            )
-        fields, levels = self.check_vectors(vectors, len(batch)), []
-        codes = self.encoder.levels(batch, fields.dtype)
-        symbols = self.encoder.symbols(batch.labels, batch.arities, fields.dtype).split(batch.runs)
-        for depth, sources in enumerate(batch.sources):
-            levels.append(normalise(fields.index_select(0, indices(sources, fields))))
-            if inner := batch.runs[2 * depth]:
-                parts = [levels[-1][:inner], symbols[2 * depth], codes[depth + 1][::VALENCE]]
-                children = self.first(torch.cat(parts[:2], 1)), self.second(torch.cat(parts, 1))
-                fields = torch.stack(children, dim=1).view(-1, self.dim)
-        pointers = torch.cat(levels)
-        losses = cross_entropy(pointers, self.labels, indices(wanted, pointers))
-        return losses.new_zeros(len(batch)).index_add(0, indices(batch.owners, losses), losses)
+        given = self.check_vectors(vectors, len(batch)).to(self.choices)
+        if not len(batch):
+            return vectors.new_zeros(0)
+        choices, parents, lengths = _preorder(batch)
+        owners = np.arange(len(batch)).repeat(lengths)
+        steps = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
+        previous = np.roll(_as_input(choices, parents), 1) * (steps > 0)
+        # A packed sequence goes step by step, and within a step from the longest tree down.
+        order = np.lexsort((-lengths[owners], steps))
+        rows = indices(owners[order], given)
+        inputs = self._inputs(self.glimpse(given)[rows], previous[order], parents[order])
+        packed = PackedSequence(inputs, torch.from_numpy(np.bincount(steps)))
+        states = self.gru(packed, self.start(given)[None, rows[: len(batch)]])[0].data
+        losses = cross_entropy(states, self.choices, indices(choices[order], given))
+        return losses.new_zeros(len(batch)).index_add(0, rows, losses).to(vectors)
 
     @torch.no_grad()
     def decode(self, vectors: Tensor, beam: int = 5) -> list[Graph]:
@@ -92,78 +90,101 @@ class AutoregressiveDecoder(Scorer):
         check_count("beam", beam)
         if not self.check_vectors(vectors).isfinite().all():
             raise InputError("the vectors hold NaN or infinity")
-        parts = vectors.split(max(1, _MOST_SCORES // (beam * len(self._choices))))
-        return [self._graph(done) for part in parts for done in self._search(part, beam)]
+        parts = vectors.to(self.choices).split(max(1, _MOST_SCORES // (beam * len(self.choices))))
+        return [self._graph(root) for part in parts for root in self._search(part, beam)]
 
-    def _search(self, vectors: Tensor, beam: int) -> list[_Draft]:
-        drafts = [_Draft(row, 0.0, None, None) for row in range(len(vectors))]
-        best = [draft._replace(score=-math.inf) for draft in drafts]
-        pointers, size = normalise(vectors), 0
-        labels, arities = self._choices.T
+    def _inputs(self, glimpses: Tensor, previous: np.ndarray, parents: np.ndarray) -> Tensor:
+        numbers = np.stack([previous, 4 * parents + 3], axis=1)
+        return torch.cat([glimpses, self.inputs(indices(numbers, glimpses)).flatten(1)], 1)
+
+    def _search(self, vectors: Tensor, beam: int) -> list[_Open]:
+        drafts, rows = [_Open(GROUP)] * len(vectors), np.arange(len(vectors))
+        best, best_scores = list(drafts), np.full(len(rows), -math.inf)
+        glimpses, states = self.glimpse(vectors), self.start(vectors)
+        totals, previous, sizes = np.zeros(len(rows)), np.zeros_like(rows), np.zeros_like(rows)
         while drafts:
-            scores = F.log_softmax(pointers @ self.labels.to(pointers).T, 1).double().cpu().numpy()
-            scores += np.array([[draft.score] for draft in drafts])
-            if not size:
-                scores[:, labels == GROUP] = -np.inf
-            if (size := size + 1) > self.vocabulary.max_nodes:
-                scores[:, arities > 0] = -np.inf
+            parents = np.array([draft.label for draft in drafts])
+            inputs = self._inputs(glimpses[indices(rows, vectors)], previous, parents)
+            states = self.gru(inputs[None], states[None])[1][0]
+            scores = F.log_softmax(states @ self.choices.T, 1).double().cpu().numpy()
+            scores = np.nan_to_num(scores, nan=-1e30, neginf=-1e30) + totals[:, None]
+            self._forbid(scores, drafts, sizes >= self.vocabulary.max_nodes)
             # A score only falls, so nothing below a finished tree can overtake it.
-            scores[scores <= np.array([[best[draft.row].score] for draft in drafts])] = -np.inf
-            origins, choices = _top(scores, np.array([draft.row for draft in drafts]), beam)
-            symbols = self.encoder.symbols(labels[choices], arities[choices], pointers.dtype)
-            grown, leaves = [], []
-            for origin, choice, symbol in zip(origins, choices, symbols, strict=True):
-                row, _, nodes, parent = drafts[origin]
-                depth = parent.depth + 1 if parent else 0
-                draft = _Draft(row, scores[origin, choice], (depth, choice, nodes), parent)
-                if arities[choice]:
-                    node = _Open((pointers[origin], symbol), arities[choice], depth, parent)
-                    grown.append(draft._replace(open=node))
-                else:
-                    leaves.append((draft, symbol))
-            climbed = self._climb(leaves, best)
-            drafts = grown + climbed
-            made = [self._next(self.first, grown), self._next(self.second, climbed)]
-            pointers = normalise(torch.cat([pointers[:0], *(x for x in made if x is not None)]))
+            scores[scores <= best_scores[rows, None]] = -np.inf
+            origins, choices = _top(scores, rows, beam)
+            drafts = list(map(_written, map(drafts.__getitem__, origins), choices.tolist()))
+            is_open = np.array([draft.parent is not None for draft in drafts], bool)
+            rows, totals = rows[origins], scores[origins, choices]
+            for done in np.flatnonzero(~is_open)[::-1]:  # a row's likeliest comes last
+                best[rows[done]], best_scores[rows[done]] = drafts[done].children[0], totals[done]
+            drafts = list(compress(drafts, is_open))
+            origins, choices, rows, totals = (x[is_open] for x in (origins, choices, rows, totals))
+            previous = _as_input(choices, parents[origins])
+            states, sizes = states[indices(origins, states)], sizes[origins] + (choices != _END)
         return best
 
-    def _climb(self, finished: list[tuple[_Draft, Tensor]], best: list[_Draft]) -> list[_Draft]:
-        """Hand finished subtrees' codes up, until a node lacks a child or the tree is whole."""
-        waiting = []
-        while finished:
-            closing, records = [], []
-            for draft, code in finished:
-                if (node := draft.open) is None:
-                    best[draft.row] = max(best[draft.row], draft, key=lambda each: each.score)
-                elif node.missing > 1:
-                    node = node._replace(parts=(*node.parts, code), missing=1)
-                    waiting.append(draft._replace(open=node))
-                else:
-                    closing.append(draft._replace(open=node.parent))
-                    records.append(torch.stack([*node.parts[1:], code, 0 * code][: 1 + VALENCE]))
-            if not closing:
-                break
-            stacked = torch.stack(records)
-            codes = self.encoder.compress(stacked[:, 0], stacked[:, 1:].flatten(1))
-            finished = list(zip(closing, codes, strict=True))
-        return waiting
+    def _forbid(self, scores: np.ndarray, drafts: list[_Open], is_full: np.ndarray) -> None:
+        """Leave only choices that give each label a number of children that it has had."""
+        counts = [(draft.label, len(draft.children)) for draft in drafts]
+        may_end = np.array([count in self._degrees[label] for label, count in counts])
+        must_end = np.array([count == self._most[label] for label, count in counts])
+        must_end |= is_full & np.array([count > 0 for _, count in counts])
+        scores[~(may_end | must_end), _END] = -np.inf
+        scores[must_end, _END + 1 :] = -np.inf
+        scores[is_full, 1::2] = -np.inf
+        scores[:, _END + 1 :][:, self.impossible[_END + 1 :]] = -np.inf
 
-    def _next(self, block: Block, drafts: list[_Draft]) -> Tensor | None:
-        parts = [part for draft in drafts if draft.open for part in draft.open.parts]
-        return block(torch.stack(parts).view(len(drafts), -1)) if drafts else None
-
-    def _graph(self, draft: _Draft) -> Graph:
-        nodes, link = [], draft.nodes
-        while link:
-            *node, link = link
-            nodes.append(node)
-        nodes.reverse()  # preorder, which a stable sort by depth makes breadth first
-        order = [choice for _, choice in sorted(nodes, key=lambda node: node[0])]
-        tree = assemble(self.vocabulary, *self._choices[order].T.tolist())
+    def _graph(self, root: _Open) -> Graph:
+        nodes = [root]
+        for node in nodes:
+            nodes += node.children
+        labels = [self.vocabulary.labels[node.label - 1] for node in nodes]
+        tree = Graph.from_degrees(labels, [len(node.children) for node in nodes])
         return unflatten(self.vocabulary.well_formed(tree))
 
 
-def _top(scores: np.ndarray, rows: np.ndarray, beam: int) -> tuple[list[int], list[int]]:
+def _written(draft: _Open, choice: int) -> _Open:
+    """Return the node that is open after this choice."""
+    if choice % 2:
+        return _Open(choice // 2, (), draft)
+    if choice == _END and draft.parent:
+        child, draft = draft._replace(parent=None), draft.parent
+    else:
+        child = _Open(choice // 2)
+    return draft._replace(children=(*draft.children, child))
+
+
+def _as_input(choices: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """An end also tells which label it closed, so that a node knows its left sibling."""
+    return np.where(choices == _END, 4 * parents + 2, 2 * choices - choices % 2)
+
+
+def _preorder(batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return all trees' choices in a row, the label id that is open at each, and their numbers."""
+    cuts = np.cumsum(batch.runs)[1:-1:2]
+    is_node = batch.labels != GROUP
+    spans = np.split(is_node * (1 + (batch.arities > 0)), cuts)  # choices under each node
+    fields = [np.zeros(0, np.int64)]
+    for level, places in zip(spans[::-1], batch.places[::-1], strict=True):
+        level[: len(fields[-1]) // VALENCE] += fields[-1].reshape(-1, VALENCE).sum(1)
+        fields.append(np.append(level, 0)[places])
+    lengths = fields.pop()
+    choices, parents = np.full((2, lengths.sum()), _END)
+    starts, above = lengths.cumsum() - lengths, np.full(len(lengths), GROUP)
+    for labels, level, sources in zip(
+        np.split(batch.labels, cuts), spans, batch.sources, strict=True
+    ):
+        below = fields.pop().reshape(-1, VALENCE)
+        starts, above, real = starts[sources], above[sources], labels != GROUP
+        inner = np.arange(len(labels)) < len(below)
+        choices[starts[real]], parents[starts[real]] = (2 * labels + inner)[real], above[real]
+        parents[(starts + level - 1)[real & inner]] = labels[real & inner]
+        starts = ((starts + real)[inner, None] + below.cumsum(1) - below).ravel()
+        above = np.where(real, labels, above)[inner].repeat(VALENCE)
+    return choices, parents, lengths
+
+
+def _top(scores: np.ndarray, rows: np.ndarray, beam: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the drafts and choices with the `beam` highest finite scores of each row."""
     width = min(beam, scores.shape[1])
     choices = np.argpartition(-scores, width - 1, axis=1)[:, :width].ravel()
@@ -172,4 +193,4 @@ def _top(scores: np.ndarray, rows: np.ndarray, beam: int) -> tuple[list[int], li
     drafts, choices = drafts[order], choices[order]
     ranks = np.arange(len(drafts)) - rows[drafts].searchsorted(rows[drafts])
     kept = (ranks < beam) & np.isfinite(scores[drafts, choices])
-    return drafts[kept].tolist(), choices[kept].tolist()
+    return drafts[kept], choices[kept]

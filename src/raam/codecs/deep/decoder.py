@@ -32,6 +32,9 @@ class Scorer(nn.Module):
         self._unseen = np.ones((len(vocabulary), VALENCE + 1), bool)  # by label id and arity
         for number, degrees in enumerate([[VALENCE], *vocabulary.degrees.values()]):
             self._unseen[number, [min(degree, VALENCE) for degree in degrees]] = False
+        # The grammar's symbols that no node had: for each label id, as a leaf and with children.
+        self.impossible = np.stack([self._unseen[:, 0], self._unseen[:, 1:].all(1)], 1).ravel()
+        self.impossible[2 * GROUP + 1] = True
 
     def loss(self, vectors: Tensor, trees: Any) -> Tensor:
         """Return the mean cross-entropy of a node, as a scalar."""
@@ -65,9 +68,6 @@ class TreeDecoder(Scorer):
         self.labels = nn.Parameter(start.labels / dim)
         self.arities = nn.Parameter(start.arities / dim)
         self.reconstructor = Block(start.fields.T / math.sqrt(VALENCE + 1), hidden, start.generator)
-        # The grammar's symbols that no node had: for each label id, as a leaf and with children.
-        self.impossible = np.stack([self._unseen[:, 0], self._unseen[:, 1:].all(1)], 1).ravel()
-        self.impossible[2 * GROUP + 1] = True
 
     def forward(self, vectors: Tensor, trees: Any) -> Tensor:
         """Return each tree's cross-entropy given its vector, summed over its nodes.

@@ -30,15 +30,17 @@ def guess(decoder: "TreeDecoder", grammar: Grammar, vectors: Tensor) -> list[Gra
     places, levels = Places(*np.zeros((len(Places._fields), count), np.int64)), []
     while len(owners):
         ending = sizes[owners] > vocabulary.max_nodes
-        labels, inner = np.divmod(_choose(decoder, grammar, pointers, places, ending), 2)
+        symbols = _choose(decoder, grammar, pointers, places, ending)
+        labels, inner = np.divmod(symbols, 2)
         arities = inner * decoder.read_arities(pointers, labels, least=1)
         children, found = decoder.children_of(pointers, arities, owners)
-        degrees = np.zeros_like(found)
+        degrees, wanted = np.zeros_like(found), np.where(ending, 0, found)
+        keys = places.count_contexts(symbols).tolist()
         for node in inner.nonzero()[0].tolist():
-            counts = seen[labels[node]]
-            degrees[node] = counts[
-                0 if ending[node] else max(0, bisect_right(counts, found[node]) - 1)
-            ]
+            if len(counts := seen[labels[node]]) > 1:
+                left = int(degrees[node - 1]) if places.before[node] else 0
+                counts = grammar.likeliest_counts(counts, keys[node], left)
+            degrees[node] = counts[max(0, bisect_right(counts, wanted[node]) - 1)]
         sizes += np.bincount(owners, degrees, count).astype(np.int64)
         cut = (sizes[owners] > _OVERRUN * vocabulary.max_nodes) & (degrees > 0)
         labels[cut], degrees[cut] = vocabulary.ids[vocabulary.filler], 0

@@ -219,7 +219,7 @@ class DeepRAAM(Codec):
         forest = Forest(distinct.values(), self.vocabulary, flat=True)
 
         arrays = {"labels": forest.labels, "children": forest.children}
-        known = {key: value for key, value in self.vocabulary.state().items() if key != "rules"}
+        known = {key: self.vocabulary.state()[key] for key in ("labels", "degrees", "max_nodes")}
         data = checksum(known, arrays)
         settings = {k: v for k, v in self.get_params().items() if k not in _FREE_ON_RESUMING}
         limits = {"data": data, "seconds": self.max_seconds, "steps": self.max_steps}
