@@ -12,13 +12,13 @@ from raam.formats.syntax import quoted
 from raam.formats.table import position_of
 from raam.formats.text import decode
 from raam.graph import Graph
+from raam.predictors.columns import NO_NUMBER
 
 Task = Literal["classify", "regress"]
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _WHOLE = re.compile(r"(-?[1-9]\d{0,17}|0)(\.0*)?")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 
 
 class Column(NamedTuple):
@@ -30,7 +30,7 @@ class Column(NamedTuple):
 
     def task(self) -> Task:
         """Say whether the values are classes or numbers. Whole numbers could be either."""
-        texts = [text for text in self._with_points() if text.lower() not in _NO_VALUE]
+        texts = [text for text in self._with_points() if text.lower() not in NO_NUMBER]
         numbers = [text for text in texts if _NUMBER.fullmatch(text.replace(",", "", 1))]
         values = {float(text) if _NUMBER.fullmatch(text) else text for text in numbers}
         # A little text among many numbers is a slip, which reading them will name.
@@ -45,7 +45,7 @@ class Column(NamedTuple):
 
     def values(self, task: Task) -> list[Any]:
         """Return the classes or the numbers, with None for each that is missing."""
-        texts = [None if text.lower() in _NO_VALUE else text for text in self._with_points()]
+        texts = [None if text.lower() in NO_NUMBER else text for text in self._with_points()]
         if task == "regress":
             for text, place in zip(texts, self.places, strict=True):
                 if text and not _NUMBER.fullmatch(text):
@@ -59,7 +59,7 @@ class Column(NamedTuple):
 
     def _with_points(self) -> list[str]:
         """Take commas for decimal points if all numbers allow that and one cannot be thousands."""
-        given = [text for text in self.texts if text.lower() not in _NO_VALUE]
+        given = [text for text in self.texts if text.lower() not in NO_NUMBER]
         decimal = any("," in text and not _THOUSANDS.fullmatch(text) for text in given)
         if decimal and all(map(_WITH_COMMA.fullmatch, given)):
             return [text.replace(",", ".") for text in self.texts]

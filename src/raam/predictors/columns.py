@@ -11,6 +11,7 @@ from raam.graph import Graph
 from raam.integrations import as_graphs
 
 NodeTargets = bool | str | Sequence[str]
+NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none"}  # missing, if among numbers
 
 
 class Columns(NamedTuple):

@@ -18,11 +18,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from raam.errors import InputError
-from raam.predictors.columns import Columns
+from raam.predictors.columns import NO_NUMBER, Columns
 
 _MOST_CLASSES = 10_000
 _UNKNOWN_CLASS = -1
-_NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none"}
 
 
 @dataclass
@@ -235,7 +234,7 @@ class Numbers(Targets):
         numbers = []
         for row, value in enumerate(column):
             try:
-                missing = value is None or (isinstance(value, str) and value.lower() in _NO_NUMBER)
+                missing = value is None or (isinstance(value, str) and value.lower() in NO_NUMBER)
                 numbers.append(math.nan if missing else float(value))
                 if abs(numbers[-1]) > 1e100:
                     raise ValueError
