@@ -166,6 +166,8 @@ def test_a_long_stream_keeps_its_order():
         (["trees.ptb"], ["a"] * 60, "only one class"),
         (["trees.ptb"], range(60), "--task classify or --task regress"),
         (["trees.ptb"], [*np.arange(59) / 2, "high"], "y.txt:60: 'target' must be a number"),
+        (["trees.ptb"], [*np.arange(30) / 2, *["<0.1"] * 30], "y.txt:31: 'target' must be a"),
+        (["trees.ptb"], [f"{n}%" for n in range(60)], "y.txt:1: '0%' is no number"),
     ],
 )
 def test_bad_targets(cli, arguments, targets, message):
@@ -186,7 +188,8 @@ def test_no_output_replaces_an_input(cli):
     [
         ("1.0 0 NA 1", "classify", [1, 0, None, 1]),
         ("none some all", "classify", ["none", "some", "all"]),
-        ("0.5 1.5 0.5", "classify", ["0.5", "1.5", "0.5"]),
+        ("0.5 1.5 NA", "classify", ["0.5", "1.5", None]),
+        ("+1 -1 NA", "classify", ["+1", "-1", None]),
         ("1,5 -2 3,25 n/a", "regress", [1.5, -2, 3.25, None]),
         ("1e-3 0 7", "regress", [0.001, 0, 7]),
     ],

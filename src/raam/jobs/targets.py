@@ -15,6 +15,7 @@ from raam.graph import Graph
 from raam.predictors.columns import NO_NUMBER
 
 Task = Literal["classify", "regress"]
+_FEW_CLASSES = 20
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _WHOLE = re.compile(r"(-?[1-9]\d{0,17}|0)(\.0*)?")
 _WITH_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
@@ -29,12 +30,21 @@ class Column(NamedTuple):
     places: list[str]
 
     def task(self) -> Task:
-        """Say whether the values are classes or numbers. Whole numbers could be either."""
+        """Say whether the values are classes or numbers, and refuse to guess if that is unclear."""
         texts = [text for text in self._with_points() if text.lower() not in NO_NUMBER]
         numbers = [text for text in texts if _NUMBER.fullmatch(text.replace(",", "", 1))]
         values = {float(text) if _NUMBER.fullmatch(text) else text for text in numbers}
-        # A little text among many numbers is a slip, which reading them will name.
-        if len(values) <= 2 or len(numbers) < 0.8 * len(texts):
+        distinct, words = set(texts), set(texts).difference(numbers)
+        # A little text among many numbers, or one like "<0.1", is named when they are read.
+        is_numeric = len(numbers) >= 0.8 * len(texts) or len(words) <= 0.2 * len(distinct)
+        if len(values) <= 2 or not is_numeric:
+            if len(distinct) > max(_FEW_CLASSES, len(texts) / 2):
+                row = next(row for row, text in enumerate(self.texts) if text in words)
+                raise InputError(
+                    f"{self.places[row]}: {quoted(self.texts[row])} is no number, and "
+                    f"{quoted(self.name)} has {len(distinct):,} different values among "
+                    f"{len(texts):,}; write plain numbers, or give --task classify"
+                )
             return "classify"
         if not all(isinstance(value, float) and value.is_integer() for value in values):
             return "regress"
@@ -55,6 +65,8 @@ class Column(NamedTuple):
             return [text and float(text) for text in texts]
         if any(texts) and all(_WHOLE.fullmatch(text) for text in texts if text):
             return [text and int(text.partition(".")[0]) for text in texts]
+        if any(texts) and all(_NUMBER.fullmatch(text) for text in texts if text):
+            return texts
         return [text or None for text in self.texts]  # among words, "none" is a class
 
     def _with_points(self) -> list[str]:
