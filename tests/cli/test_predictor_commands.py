@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import gzip
 import json
 import shutil
 from html.parser import HTMLParser
@@ -82,6 +83,14 @@ def test_numbers_from_a_file_and_a_report(cli):
     assert (rows[3]["file"], rows[3]["line"]) == ("trees.ptb", "4")
     expected = raam.load("m.raam").predict(raam.read("trees.ptb"))
     np.testing.assert_allclose([float(row["prediction"]) for row in rows], expected, atol=1e-5)
+
+
+def test_large_numbers_keep_their_digits_in_a_compressed_table():
+    trees = raam.read("trees.ptb")
+    model = raam.RecursiveRegressor(16, max_steps=2).fit(trees, [1e9 + row[3] for row in ROWS])
+    predict_to_file(model, trees, "out.tsv.gz")
+    lines = gzip.decompress(Path("out.tsv.gz").read_bytes()).decode().splitlines()
+    assert [float(line.split("\t")[-1]) for line in lines[1:]] == model.predict(trees).tolist()
 
 
 def test_the_report_draws_the_worst_cases_and_keeps_text_as_text(cli):

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ import numpy as np
 from raam._util.files import PathLike, check_replaceable, replacing
 from raam._util.progress import progress_bar
 from raam.errors import CapacityError, InputError
+from raam.formats.catalog import suffix_of
+from raam.formats.compression import compression_of
 from raam.formats.table import write_rows
 from raam.graph import Graph
 from raam.graph.batches import batches
 from raam.jobs.vector_writing import npy_header
 
 Row = tuple[dict[str, Any], dict[str, Any]]  # what the input said, and what the model says
+_PART_BYTES = 2**18
 
 
 def predict_to_file(
@@ -25,7 +28,8 @@ def predict_to_file(
     """Write a table with a row for each structure, or for each node; return how many.
 
     A row has the structure's other cells, or else its file and line, then the prediction and each
-    class's probability. The table is TSV if `path` ends in `.tsv`, and otherwise CSV.
+    class's probability. The table is TSV if `path` ends in `.tsv`, and otherwise CSV. A further
+    `.gz`, `.bz2` or `.xz` compresses it.
     """
     check_replaceable(path, "text")
     given: dict[str, None] = {}
@@ -36,14 +40,17 @@ def predict_to_file(
             given |= dict.fromkeys(cells)
             print(json.dumps([cells, list(made.values())]), file=rows)
             count += 1
-        separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
+        separator, compression = "\t" if suffix_of(path) == ".tsv" else ",", compression_of(path)
         header = [*(f"input:{name}" if name in made else name for name in given), *made]
         rows.seek(0)
+        parts = (
+            [map(_text, [*map(cells.get, given), *said]) for cells, said in map(json.loads, lines)]
+            for lines in iter(lambda: rows.readlines(_PART_BYTES), [])
+        )
         with replacing(path) as stream:
-            stream.write(write_rows([header], separator).encode(errors="backslashreplace"))
-            for cells, answers in map(json.loads, rows):
-                row = map(_text, [*map(cells.get, given), *answers])
-                stream.write(write_rows([row], separator).encode(errors="backslashreplace"))
+            for part in chain([[header]], parts):
+                data = write_rows(part, separator).encode(errors="backslashreplace")
+                stream.write(compression.compress(data) if compression else data)
     return count
 
 
@@ -120,7 +127,8 @@ def _answers(model: Any, outputs: Any, classifies: bool) -> Iterator[dict[str, A
         values = outputs.reshape(len(outputs), len(names)).T
         columns |= zip((f"prediction{tail}" for tail in tails), values, strict=True)
     for row in zip(*(column.tolist() for column in columns.values()), strict=True):
-        rounded = (float(f"{x:.7g}") if isinstance(x, float) else x for x in row)
+        # Only probabilities: a number near 1e9 may vary in its last digits alone.
+        rounded = (float(f"{x:.7g}") if classifies and isinstance(x, float) else x for x in row)
         yield dict(zip(columns, rounded, strict=True))
 
 
