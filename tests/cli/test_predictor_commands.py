@@ -14,6 +14,7 @@ import pytest
 import raam
 from raam.jobs import embed_to_file, predict_to_file
 from raam.jobs.targets import Column, file_column
+from raam.plots.prediction_report import write_prediction_report, write_training_report
 
 DATA = Path(__file__).parents[2] / "examples" / "data"
 WORDS = {"good": 1, "fine": 1, "bad": 0, "poor": 0}
@@ -130,6 +131,27 @@ def test_an_attribute_as_the_target(cli):
     options = "a.conllu", "--keep", "upos", "--node-attribute", "upos", "--report", "r.html"
     assert cli("train", *options, "-o", "m.raam", *QUICK).status == 0
     assert json.loads(cli("evaluate", "m.raam", *options, "--json").out)["score"] > 0.9
+
+
+def test_inner_labels_below_blank_roots(cli):
+    Path("blank.ptb").write_text("".join(f"( {row[1]})\n" for row in ROWS))
+    options = "blank.ptb", "--node-targets", "--report", "r.html"
+    for command, count in (["train", "-o", "m.raam", *QUICK], 18), (["evaluate", "m.raam"], 180):
+        printed = cli(*command, *options).out
+        assert printed.count("label, on") == 1 and f"label, on {count} nodes" in printed
+        assert "Confusion matrix" in Path("r.html").read_text("utf-8")
+
+
+def test_a_report_reads_targets_as_the_scores_do():
+    trees, liked = raam.read("trees.ptb"), [row[2] != "no" for row in ROWS]
+    model = raam.RecursiveClassifier(16).fit(trees, np.array(liked, float))
+    write_prediction_report("r.html", model, trees, np.array(liked, int))
+    assert "None is wrong" in Path("r.html").read_text("utf-8")
+    pairs = [raam.Graph([("a", {"v": n}), ("b", {"v": "NA"})], [(0, 1)]) for n in range(40)]
+    model = raam.RecursiveRegressor(16, node_targets="v", members=2, max_steps=2).fit(pairs)
+    assert model.held_out_.nodes.tolist() == [0] * 8
+    write_training_report("r.html", model, pairs, None)
+    assert tags("r.html").count("details") == 8
 
 
 def test_molecules_by_scaffold_with_a_bad_row(cli):

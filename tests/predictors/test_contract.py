@@ -77,7 +77,7 @@ def test_a_saved_or_pickled_model_is_the_same_model(case, tmp_path):
 
 def test_the_held_out_score_is_that_of_the_held_out_predictions(case):
     model, _, y = case
-    items, predictions = model.held_out_
+    items, predictions, _ = model.held_out_
     assert len(items) == len(set(items)) == 12
     if is_classifier(model):
         expected = np.mean(predictions == y[items])

@@ -56,8 +56,9 @@ def print_scores(scores: Mapping[str, Any], examples: str) -> None:
     """Print each target's measures from `Predictor.evaluate` beside the trivial baseline's."""
     trivial = "the commonest class" if scores["measure"] == "accuracy" else "the mean"
     parts = [(examples, scores)]
-    if scores.get("nodes", {}).get("count", scores["count"]) != scores["count"]:
-        parts.append((f"nodes of the {examples}", scores["nodes"]))
+    if nodes := scores.get("nodes"):
+        # The counts are equal if no root has a target, or only roots have.
+        parts = parts * (nodes["count"] != scores["count"]) + [(f"nodes of the {examples}", nodes)]
     for things, part in parts:
         for name, measures in part["targets"].items():
             print(f"{name}, on {measures['count']:,} {things}:")

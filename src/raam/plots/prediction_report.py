@@ -20,9 +20,14 @@ from raam.plots.predictions import (
 )
 from raam.plots.structures import draw
 from raam.plots.text import visible
-from raam.predictors.columns import node_columns, whole_columns
+from raam.predictors.base import HeldOut, true_values
+from raam.predictors.columns import Columns
 
 _WORST = 8
+_TWO_MODELS = (
+    "<p>Each example is judged by a network that did not learn from it. The drawings of the worst "
+    "cases are coloured by the whole model, which may have, and so can be right.</p>"
+)
 
 
 class _Case(NamedTuple):
@@ -40,51 +45,51 @@ def write_prediction_report(
     batch = as_graphs(graphs)
     scores = scores or model.evaluate(batch, y)
     title = f"{type(model).__name__} on {counted(len(batch), 'structure')}"
-    cases = _cases(model, batch, y, range(len(batch)), None)
+    truths = true_values(model, batch, y)
+    cases = _cases(model, truths, *_answers(model, batch, truths.per_node))
     page.write_page(path, title, _sections(model, batch, scores, cases))
 
 
 def write_training_report(path: PathLike, model: Any, graphs: list[Graph], y: Any) -> None:
     """Write the same page for the examples that `model.fit(graphs, y)` has just held out."""
-    facts, held = model.describe(), model.held_out_
     title = f"{type(model).__name__} trained on {counted(len(graphs), 'structure')}"
-    cases = []
-    if held and not isinstance(facts["node_targets"], list):
-        cases = _cases(model, graphs, y, held.items, held.predictions)
-    elif held and facts["members"] == 1:  # with more, every example has trained one of them
-        cases = _cases(model, graphs, y, held.items, None)
-    page.write_page(
-        path, title, _sections(model, graphs, facts["held_out"], cases, "Held-out scores")
-    )
+    cases = _cases(model, true_values(model, graphs, y), model.held_out_) if model.held_out_ else []
+    scores = model.describe()["held_out"]
+    page.write_page(path, title, _sections(model, graphs, scores, cases, held_out=True))
+
+
+def _answers(model: Any, graphs: list[Graph], per_node: bool) -> tuple[HeldOut, np.ndarray | None]:
+    """Return the predictions and, for classes, their probabilities of shape (rows, targets)."""
+    items, nodes = np.arange(len(graphs)), None
+    if per_node:
+        items = items.repeat([len(graph) for graph in graphs])
+        nodes = np.concatenate([np.arange(len(graph)) for graph in graphs])
+    predicted = np.concatenate(model.predict_nodes(graphs)) if per_node else model.predict(graphs)
+    if not hasattr(model, "predict_proba"):
+        return HeldOut(items, predicted, nodes), None
+    parts = model.predict_proba_nodes(graphs) if per_node else [model.predict_proba(graphs)]
+    lists = (part if isinstance(part, list) else [part] for part in parts)
+    sureness = np.concatenate([np.stack([each.max(1) for each in part], 1) for part in lists])
+    return HeldOut(items, predicted, nodes), sureness
 
 
 def _cases(
-    model: Any, graphs: list[Graph], y: Any, items: Any, predicted: Any
+    model: Any, truths: Columns, answers: HeldOut, sureness: np.ndarray | None = None
 ) -> list[list[_Case]]:
-    """Return for each target the items or nodes that have it. `predicted` is for `items`."""
-    own, chosen = model.describe()["node_targets"], [graphs[item] for item in items]
-    per_node, classifies = isinstance(own, list) and y is None, hasattr(model, "predict_proba")
-    rows = [(item, n) for item in items for n in (range(len(graphs[item])) if per_node else [None])]
-    columns = (node_columns(own, graphs) if y is None else whole_columns(y, graphs)).cells
-    starts = np.cumsum([0, *map(len, graphs)]) if y is None else np.arange(len(graphs))
-    chances = None
-    if predicted is None:
-        predicted = (
-            np.concatenate(model.predict_nodes(chosen)) if per_node else model.predict(chosen)
-        )
-        chances = model.predict_proba(chosen) if classifies and not per_node else None
-    found = []
-    for target, name in enumerate(model.target_names_):
-        truths = columns[name] if name in columns else list(columns.values())[target]
-        guesses = predicted.reshape(len(rows), -1)[:, target].tolist()
-        own_chances = chances[target] if isinstance(chances, list) else chances
-        sureness = np.ones(len(rows)) if own_chances is None else own_chances.max(1)
+    """Return for each target the items or nodes that have it, and that its score is about."""
+    items, predicted, nodes = answers
+    rows = items if nodes is None else np.cumsum([0, *map(len, truths.graphs)])[items] + nodes
+    classifies, found = hasattr(model, "predict_proba"), []
+    for target, column in enumerate(truths.cells.values()):
         cases = []
-        for (item, node), guess, sure in zip(rows, guesses, sureness, strict=True):
-            if (truth := truths[starts[item] + (node or 0)]) is not None:
-                wrong = sure * (str(truth) != str(guess))
-                error = wrong if classifies else abs(float(truth) - guess)
-                cases.append(_Case(int(item), node, truth, guess, error))
+        for n, guess in enumerate(predicted.reshape(len(rows), -1)[:, target].tolist()):
+            if (truth := column[rows[n]]) is not None:
+                sure = 1 if sureness is None else sureness[n, target]
+                error = sure * (truth != guess) if classifies else abs(truth - guess)
+                node = None if nodes is None else int(nodes[n])
+                cases.append(_Case(int(items[n]), node, truth, guess, error))
+        if model.describe()["node_targets"] is True:
+            cases = [case._replace(node=None) for case in cases if not case.node] or cases
         found.append(cases)
     return found
 
@@ -94,7 +99,7 @@ def _sections(
     graphs: list[Graph],
     scores: Mapping[str, Any] | None,
     cases: list[list[_Case]],
-    heading: str = "Scores",
+    held_out: bool = False,
 ) -> Iterator[str]:
     if scores:
         rows = [
@@ -102,9 +107,11 @@ def _sections(
             for name, measures in scores["targets"].items()
             for key, plain in measures["baseline"].items()
         ]
-        yield f"<h2>{heading}</h2>"
+        yield "<h2>Held-out scores</h2>" if held_out else "<h2>Scores</h2>"
         yield page.table("scores", ["Target", "Examples", "Measure", "Model", "Baseline"], rows, 5)
         yield "<p>The baseline always predicts the commonest class, or the mean, of training.</p>"
+        if held_out:
+            yield _TWO_MODELS
     yield "<h2>Learning curve</h2>"
     yield page.image(draw_learning_curve(model), "The losses and the held-out score in training")
     for target, (name, own) in enumerate(zip(model.target_names_, cases, strict=False)):

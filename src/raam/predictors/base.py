@@ -54,12 +54,14 @@ class HeldOut(NamedTuple):
     Attributes:
         items: their positions among the structures given to `fit`, in order. Those of
             `validation_data` are numbered on from there.
-        predictions: as from `predict`. With node targets, these are for the first roots that have
-            a target.
+        predictions: as from `predict`.
+        nodes: with node targets there is an entry for each node that has a target, and this is its
+            number in its structure. Otherwise it is None.
     """
 
     items: np.ndarray
     predictions: np.ndarray
+    nodes: np.ndarray | None
 
 
 class Predictor(Transformer):
@@ -224,10 +226,9 @@ class Predictor(Transformer):
         """
         self._require_fit()
         given, targets = as_graphs(graphs), self._ensemble.targets
-        if y is not None or self._reading == "whole":
-            values = targets.encode(whole_columns(y, given))
+        values = targets.encode(columns := self._to_score(given, y))
+        if not columns.per_node:
             return targets.evaluate(self._outputs(given), values)
-        values = targets.encode(node_columns(self._ensemble.features.hidden or True, given))
         parts = self._each(given, lambda batch: self._ensemble.run(batch, per_node=True)[0])
         firsts = np.cumsum([0, *map(len, given)])[:-1]
         return self._scores(np.concatenate(parts), values, np.isin(range(len(values)), firsts))
@@ -288,6 +289,11 @@ class Predictor(Transformer):
         if y is not None:
             raise InputError("with node_targets the structures hold the targets, so leave y out")
         return node_columns(self.node_targets, graphs)
+
+    def _to_score(self, graphs: list[Graph], y: Any) -> Columns:
+        if y is not None or self._reading == "whole":
+            return whole_columns(y, graphs)
+        return node_columns(self._ensemble.features.hidden or True, graphs)
 
     def _fit(self, graphs: list[Graph], y: Any, groups: np.ndarray | None, extra: Any) -> None:
         team = Team(resolve_device(self.device), join=self.distributed)
@@ -364,8 +370,9 @@ class Predictor(Transformer):
         outputs = np.zeros((len(rows), answers.outputs.shape[1]))
         np.add.at(outputs, places, answers.outputs.numpy() / times[places, None])
         items = examples.batch.owners[rows] if examples.per_node else rows
-        tops = rows == examples.batch.starts[items] if examples.per_node else rows == items
-        self.held_out_ = HeldOut(items[tops], self._predictions(outputs[tops]))
+        nodes = rows - examples.batch.starts[items] if examples.per_node else None
+        tops = np.ones(len(rows), bool) if nodes is None else nodes == 0
+        self.held_out_ = HeldOut(items, self._predictions(outputs), nodes)
         return {"held_out": self._scores(outputs, examples.values[rows], tops), "parts": parts}
 
     def _scores(self, outputs: np.ndarray, values: np.ndarray, roots: np.ndarray) -> dict[str, Any]:
@@ -438,6 +445,11 @@ class Predictor(Transformer):
             input_tags=InputTags(two_d_array=False),
             **own,
         )
+
+
+def true_values(model: Predictor, graphs: list[Graph], y: Any) -> Columns:
+    """Return what `model.evaluate(graphs, y)` compares the predictions with."""
+    return model._ensemble.targets.understood(model._to_score(graphs, y))
 
 
 def _chunks(graphs: Any) -> Iterator[list[Graph]]:

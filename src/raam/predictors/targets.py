@@ -65,8 +65,26 @@ class Targets(ABC):
         self, target: int, outputs: np.ndarray, truth: np.ndarray
     ) -> dict[str, float]: ...
 
+    @abstractmethod
+    def _spelled(self, target: int, value: float, given: Any) -> Any: ...
+
     def encode(self, columns: Columns) -> np.ndarray:
         """Return `values`. Targets with names are found by name, and others by position."""
+        values = [self._values(n, column, columns) for n, column in enumerate(self._own(columns))]
+        return np.array(values, np.float64).T
+
+    def understood(self, columns: Columns) -> Columns:
+        """Return the targets named and spelled as predictions are. An unknown class stays as is."""
+        cells = {}
+        for target, column in enumerate(self._own(columns)):
+            pairs = zip(self._values(target, column, columns), column, strict=True)
+            cells[self.names[target]] = [
+                None if math.isnan(value) else self._spelled(target, value, given)
+                for value, given in pairs
+            ]
+        return columns._replace(cells=cells)
+
+    def _own(self, columns: Columns) -> list[list[Any]]:
         cells = columns.cells
         if len(self.names) == len(cells) and (not columns.named or len(cells) == 1):
             cells = dict(zip(self.names, cells.values(), strict=True))
@@ -74,8 +92,7 @@ class Targets(ABC):
             raise InputError(
                 f"y lacks the target {absent[0]!r}; it has {', '.join(map(repr, cells))}"
             )
-        values = [self._values(n, cells[name], columns) for n, name in enumerate(self.names)]
-        return np.array(values, np.float64).T
+        return [cells[name] for name in self.names]
 
     def evaluate(self, outputs: np.ndarray, values: np.ndarray) -> dict[str, Any]:
         """Return the scores of these outputs and of zeros, which are the trivial baseline."""
@@ -156,6 +173,9 @@ class Classes(Targets):
         return [
             numbers[v] if v in numbers else spelled.get(_text(v), _UNKNOWN_CLASS) for v in column
         ]
+
+    def _spelled(self, target: int, value: float, given: Any) -> Any:
+        return given if value == _UNKNOWN_CLASS else self.classes[target][int(value)]
 
     def losses(self, outputs: Tensor, values: np.ndarray) -> Tensor:
         truth = (
@@ -244,6 +264,9 @@ class Numbers(Targets):
                     f"not {value!r:.60}"
                 ) from None
         return numbers
+
+    def _spelled(self, target: int, value: float, given: Any) -> Any:
+        return value
 
     def losses(self, outputs: Tensor, values: np.ndarray) -> Tensor:
         wanted = torch.from_numpy(self.wanted(values)).to(outputs)
