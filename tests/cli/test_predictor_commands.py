@@ -109,6 +109,22 @@ def test_several_targets_some_missing(cli):
     cli("predict", "m.raam", *TABLE, "-o", "out.csv")
     found = [(row["prediction:liked"], row["prediction:bad"]) for row in table("out.csv")]
     assert found == [(row[2], str(n % 4 // 2)) for n, row in enumerate(ROWS)]
+    scores = json.loads(cli("evaluate", "m.raam", *TABLE, "--target", "Bad", "--json").out)
+    assert (list(scores["targets"]), scores["count"]) == (["bad"], 51)
+
+
+def test_stray_classes_missing_targets_and_copies_are_pointed_out(cli):
+    classes = ["No", "", *(row[2] for row in ROWS[2:30])]
+    lines = [f"{row[1]},{liked}" for row, liked in zip(ROWS, classes, strict=False)]
+    Path("reviews.csv").write_text("\n".join(["tree,liked", *lines * 2]))
+    options = *TABLE, "--target", "liked", "-o", "m.raam", *QUICK
+    trained = cli("train", *options)
+    assert "3 classes: " in trained.out and "'No' (2); it is missing for 2 struct" in trained.out
+    assert "6 of the 6 held-out structures have copies" in trained.err
+    assert cli("train", *options, "--split", "tree").err == ""
+    assert "also an input" in cli("train", *options, "--checkpoint", "reviews.csv").err
+    classifier().save("m.raam")
+    assert "reviews.csv:2: 'No' was no class of 'liked'" in cli("evaluate", "m.raam", *TABLE).err
 
 
 def test_inner_labels_as_targets(cli):

@@ -9,6 +9,7 @@ import typer
 import raam
 from raam.cli import shared, targets
 from raam.cli.reading import Reader, reads_structures
+from raam.formats.table import position_of
 from raam.model.registry import MODELS
 
 commands = typer.Typer()
@@ -46,15 +47,18 @@ def evaluate(
             raise raam.InputError(f"{model}: holds a codec, which has no targets")
         return _evaluate_codec(opened, reader.corpus(*files), dtype, as_json, report)
 
+    if dtype != "float32":
+        raise typer.BadParameter("it is for a codec, not a predictor", param_hint="--dtype")
     own = opened.describe()["node_targets"]
     if (node_attributes or inner_labels or own) != own:
         raise raam.InputError(f"{model}: was not trained on those node targets")
     names = target_columns or (None if own else opened.target_names_)
     graphs, columns = targets.read_with_targets(reader, files, target_file, names)
     task: Any = "classify" if hasattr(opened, "predict_proba") else "regress"
-    spelled = {name.casefold(): name for name in opened.target_names_}
-    y = {spelled.get(c.name.casefold(), c.name): c.values(task) for c in columns} or None
+    y = _matched({column.name: column.values(task) for column in columns}, opened.target_names_)
     scores = opened.evaluate(graphs, y)
+    if task == "classify":
+        targets.note_unknown_classes(opened, graphs, y)
     if report:
         from raam.plots.prediction_report import write_prediction_report
 
@@ -63,6 +67,19 @@ def evaluate(
         print(json.dumps(scores))
     else:
         targets.print_scores(scores, "nodes" if isinstance(own, list) and not y else "structures")
+
+
+def _matched(given: dict[str, list[Any]], names: list[str]) -> dict[str, list[Any]] | None:
+    """Return `y` for a model with these targets. One that is not given is missing throughout."""
+    if not given or len(given) == len(names) == 1:
+        return given or None
+    y = dict.fromkeys(names, [None] * len(next(iter(given.values()))))
+    for name, column in given.items():
+        if (position := position_of(name, names)) is None:
+            listed = ", ".join(map(repr, names))
+            raise raam.InputError(f"the model has no target {name!r}; it predicts {listed}")
+        y[names[position]] = column
+    return y
 
 
 def _evaluate_codec(

@@ -3,6 +3,7 @@
 import enum
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from raam.cli.reading import Reader, reads_structures
 from raam.cli.shared import check_output, open_model
 
 commands = typer.Typer()
+_FEW_DUPLICATES = 0.05  # of the held-out structures
 
 
 class Task(enum.StrEnum):
@@ -72,8 +74,11 @@ def train(
     check_output(output, *inputs, kind="a model")
     if report:
         check_output(report, *inputs, kind="text")
-        if report.resolve() == output.resolve():
-            raise raam.InputError(f"{output}: cannot hold both the model and the report")
+    if checkpoint:
+        check_output(checkpoint, *inputs)
+    written = [Path(path).resolve() for path in (output, report, checkpoint) if path]
+    if len(set(written)) < len(written):
+        raise raam.InputError("the model, the report and the checkpoint each need their own file")
     graphs, columns = targets.read_with_targets(reader, files, target_file, target_columns)
     judged = columns or [attribute_column(graphs, name) for name in node_attributes or ()]
     kind: Any = task or (inner_label_task(graphs) if inner_labels else common_task(judged))
@@ -98,7 +103,12 @@ def train(
         from raam.plots.prediction_report import write_training_report
 
         write_training_report(report, model, graphs, y)
-    _report_training(model.describe(), type(model).__name__, output, as_json)
+    if model.held_out_ and split == "random":
+        _note_duplicates(graphs, set(model.held_out_.items.tolist()), reader.column)
+    if as_json:
+        print(json.dumps(model.describe()))
+    else:
+        _report_training(model, graphs, y, output)
 
 
 def _groups(graphs: list[raam.Graph], split: str) -> list[str] | None:
@@ -113,11 +123,22 @@ def _groups(graphs: list[raam.Graph], split: str) -> list[str] | None:
     return [scaffold_of(graph) for graph in graphs]
 
 
-def _report_training(facts: dict[str, Any], name: str, output: Path, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(facts))
-        return
+def _note_duplicates(graphs: list[raam.Graph], held_out: set[int], column: str | None) -> None:
+    times = Counter(graphs)
+    repeated = sum(times[graphs[item]] > 1 for item in held_out)
+    if repeated > _FEW_DUPLICATES * len(held_out):
+        remedy = f"--split {column!r} keeps them together" if column else "see `raam duplicates`"
+        print(
+            f"raam: {repeated:,} of the {len(held_out):,} held-out structures have copies in the "
+            f"input, so new structures may score lower; {remedy}",
+            file=sys.stderr,
+        )
+
+
+def _report_training(model: Any, graphs: list[raam.Graph], y: Any, output: Path) -> None:
+    facts, name = model.describe(), type(model).__name__
     shared.report(output, f"a {name}, trained on {counted(facts['examples'], 'structure')}")
+    targets.print_targets(model, graphs, y)
     if not facts["held_out"]:
         print("too few examples to hold any out, so there is no score", file=sys.stderr)
         return

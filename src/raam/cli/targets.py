@@ -1,5 +1,7 @@
 """The options that say where the targets are, and the scores that come of them."""
 
+import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import raam
+from raam._util.words import counted
 from raam.cli.reading import Reader
+from raam.formats.syntax import quoted
 
 if TYPE_CHECKING:
     from raam.jobs.targets import Column
@@ -29,6 +33,7 @@ NodeAttributes = Annotated[
     ),
 ]
 _MEASURES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "roc_auc": "ROC AUC"}
+_LISTED_CLASSES = 10
 
 
 def check_one_source(*sources: Any, required: bool) -> None:
@@ -49,7 +54,45 @@ def read_with_targets(
     graphs = list(corpus)
     if path:
         return graphs, [file_column(path, len(graphs), corpus.skipped, reader.encoding)]
-    return graphs, [table_column(graphs, name) for name in names or ()]
+    columns = [table_column(graphs, name) for name in names or ()]
+    for name in {column.name for column in columns} & {g.meta.get("column") for g in graphs}:
+        raise raam.InputError(f"the column {name!r} holds the structures; name another as a target")
+    return graphs, columns
+
+
+def print_targets(model: Any, graphs: list[raam.Graph], y: Any) -> None:
+    """Print what the targets were taken for, so that a stray class or lost rows are seen."""
+    from raam.predictors.base import true_values
+
+    truths = true_values(model, graphs, y)
+    for name, column in truths.cells.items():
+        seen = Counter(column)
+        missing = seen.pop(None, 0)
+        if hasattr(model, "predict_proba"):
+            sizes = [f"{quoted(kind)} ({count:,})" for kind, count in seen.most_common()]
+            if len(sizes) > _LISTED_CLASSES:  # a slip is among the rarest
+                sizes[_LISTED_CLASSES // 2 : -_LISTED_CLASSES // 2] = ["..."]
+            found = f"{len(seen):,} classes: {', '.join(sizes)}"
+        else:
+            found = f"numbers from {min(seen):g} to {max(seen):g}"
+        gaps = f"; it is missing for {counted(missing, 'structure')}"
+        print(f"{name} has {found}{gaps if missing and not truths.per_node else ''}")
+
+
+def note_unknown_classes(model: Any, graphs: list[raam.Graph], y: Any) -> None:
+    """Say if there are classes that a classifier cannot answer with, as after a new spelling."""
+    from raam.predictors.base import true_values
+
+    truths = true_values(model, graphs, y)
+    lists = model.classes_ if len(truths.cells) > 1 else [model.classes_]
+    for (name, column), classes in zip(truths.cells.items(), lists, strict=True):
+        known = {None, *classes.tolist()}
+        if rows := [row for row, value in enumerate(column) if value not in known]:
+            print(
+                f"raam: {truths.place(rows[0])}: {quoted(column[rows[0]])} was no class of "
+                f"{quoted(name)} in training; such targets ({len(rows):,}) count as wrong",
+                file=sys.stderr,
+            )
 
 
 def print_scores(scores: Mapping[str, Any], examples: str) -> None:

@@ -87,8 +87,6 @@ def table_column(graphs: Sequence[Graph], name: str) -> Column:
         advice = found if names else "read a table with --column, or give --targets FILE"
         raise InputError(f"{graphs[0].meta['source']}: has no column {name!r}; {advice}")
     own = names[position]
-    if any(graph.meta.get("column") == own for graph in graphs):
-        raise InputError(f"the column {own!r} holds the structures; name another as the target")
     positions = (position_of(name, list(row)) for row in rows)  # files may differ in letter case
     texts = [
         "" if n is None else [*row.values()][n] for row, n in zip(rows, positions, strict=True)
