@@ -71,6 +71,8 @@ def test_groups_are_held_out_whole_and_validation_data_is_never_learned():
     model.set_params(max_steps=60).fit(WORDS, [0, 1] * 40, validation_data=new)
     assert model.held_out_.items.tolist() == list(range(80, 100))
     assert model.history[-1]["loss"] < 0.1 < 0.5 < model.history[-1]["validation_loss"]
+    with pytest.raises(InputError, match="none of the classes"):
+        model.fit(WORDS, [0, 1] * 40, validation_data=(new[0], ["no", "yes"] * 10))
 
 
 FOUR = raam.loads("(a b)\n(a c)\n\n(b c)\n(c a)", "penn")

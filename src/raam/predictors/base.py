@@ -307,8 +307,10 @@ class Predictor(Transformer):
         values = targets.encode(columns)
         if extra is not None:
             more, more_y = validation_pair(extra, columns.per_node)
-            values = np.concatenate([values, targets.encode(self._columns(more, more_y))])
-            graphs = graphs + more
+            more_values = targets.encode(self._columns(more, more_y))
+            if isinstance(targets, Classes) and not (more_values >= 0).any():
+                raise InputError("validation_data has none of the classes of the training set")
+            graphs, values = graphs + more, np.concatenate([values, more_values])
 
         source = self.label_vectors
         vectors = None if source is None else LabelVectors.open(source, graphs, team.device)

@@ -112,7 +112,10 @@ def require_values(columns: Columns, from_attributes: bool) -> None:
             listed = ", ".join(map(repr, sorted(found)[:30])) or "none"
             raise InputError(f"no node has the attribute {name!r}; the attributes are: {listed}")
         if columns.per_node:
-            raise InputError("node_targets=True needs labels on inner nodes, and there are none")
+            raise InputError(
+                "node targets need labels on inner nodes, and there are none; if each bracket "
+                "starts with its target, use the format penn"
+            )
         raise InputError(f"every value of the target {name!r} is missing")
 
 
