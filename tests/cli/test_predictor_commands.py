@@ -212,8 +212,9 @@ def test_a_long_stream_keeps_its_order():
         (["trees.ptb"], ["class"] + ["a", "b"] * 30, "header line"),
         (["trees.ptb"], ["a"] * 60, "only one class"),
         (["trees.ptb"], range(60), "--task classify or --task regress"),
-        (["trees.ptb"], [*np.arange(59) / 2, "high"], "y.txt:60: 'target' must be a number"),
-        (["trees.ptb"], [*np.arange(30) / 2, *["<0.1"] * 30], "y.txt:31: 'target' must be a"),
+        (["trees.ptb"], [*np.arange(59) / 2, "high"], "y.txt:60: 'high' is no number"),
+        (["trees.ptb"], [*np.arange(30) / 2, *["<0.1"] * 30], "y.txt:31: '<0.1' is no number"),
+        (["trees.ptb"], ["0.5", "1.5", "2.5", "(0.5)", "(1.5)"] * 12, "y.txt:4: '(0.5)' is no"),
         (["trees.ptb"], [f"{n}%" for n in range(60)], "y.txt:1: '0%' is no number"),
     ],
 )

@@ -55,8 +55,10 @@ def read_with_targets(
     if path:
         return graphs, [file_column(path, len(graphs), corpus.skipped, reader.encoding)]
     columns = [table_column(graphs, name) for name in names or ()]
-    for name in {column.name for column in columns} & {g.meta.get("column") for g in graphs}:
-        raise raam.InputError(f"the column {name!r} holds the structures; name another as a target")
+    if both := {column.name for column in columns} & {g.meta.get("column") for g in graphs}:
+        raise raam.InputError(
+            f"the column {both.pop()!r} holds the structures; name another as the target"
+        )
     return graphs, columns
 
 

@@ -34,19 +34,21 @@ class Column(NamedTuple):
         texts = [text for text in self._with_points() if text.lower() not in NO_NUMBER]
         numbers = [text for text in texts if _NUMBER.fullmatch(text.replace(",", "", 1))]
         values = {float(text) if _NUMBER.fullmatch(text) else text for text in numbers}
-        distinct, words = set(texts), set(texts).difference(numbers)
-        # A little text among many numbers, or one like "<0.1", is named when they are read.
-        is_numeric = len(numbers) >= 0.8 * len(texts) or len(words) <= 0.2 * len(distinct)
-        if len(values) <= 2 or not is_numeric:
-            if len(distinct) > max(_FEW_CLASSES, len(texts) / 2):
-                row = next(row for row, text in enumerate(self.texts) if text in words)
-                raise InputError(
-                    f"{self.places[row]}: {quoted(self.texts[row])} is no number, and "
-                    f"{quoted(self.name)} has {len(distinct):,} different values among "
-                    f"{len(texts):,}; write plain numbers, or give --task classify"
-                )
+        words = set(texts).difference(numbers)
+        fractions = sum(isinstance(value, str) or not value.is_integer() for value in values)
+        # Slips, censored values and units must not turn amounts into classes.
+        is_numeric = len(numbers) >= 0.8 * len(texts) or 2 * fractions >= len(words)
+        is_varied = len(set(texts)) > max(_FEW_CLASSES, len(texts) / 2)
+        if words and (is_varied or (is_numeric and len(values) > 2)):
+            row = next(row for row, text in enumerate(self.texts) if text in words)
+            raise InputError(
+                f"{self.places[row]}: {quoted(self.texts[row])} is no number, and the values of "
+                f"{quoted(self.name)} do not look like classes; write plain numbers, or give "
+                "--task classify"
+            )
+        if words or len(values) <= 2:
             return "classify"
-        if not all(isinstance(value, float) and value.is_integer() for value in values):
+        if fractions:
             return "regress"
         raise InputError(
             f"{quoted(self.name)} has {len(values):,} whole numbers, which could be classes or "
