@@ -52,6 +52,7 @@ def test_late_words_are_kept_only_if_training_has_them(tmp_path, monkeypatch):
     [
         ("cat 1 2\ndog 1\n", "v.txt:2: expected a word and 2 numbers"),
         ("cat 1 2\ndog 1 nan\n", "v.txt:2: expected"),
+        ("1 3\ncat 1 2\n", "v.txt:2: expected a word and 3 numbers"),
         ("cat\n", "v.txt:1: expected"),
         ("", "no word vectors"),
         ("yak 1 2\n", "none of the labels"),

@@ -26,7 +26,8 @@ class WordVectors:
         for number, line in _lines(path):
             fields = line.split(maxsplit=2)
             if not width and len(fields) == 2 and all(map(bytes.isdigit, fields)):
-                continue  # word2vec's counts of words and units
+                width = int(fields[1])  # word2vec's counts of words and units
+                continue
             width = width or len(line.split()) - 1
             if len(kept) >= _COMMON_WORDS and fields[0].decode(errors="replace") not in wanted:
                 continue
@@ -38,6 +39,7 @@ class WordVectors:
                 kept.setdefault(word.decode(), vector.astype(np.float16))
             except ValueError:
                 reason = f"expected a word and {width or 'some'} numbers, as UTF-8 text"
+                reason += "; save binary vectors as text" * (".bin" in path.suffixes)
                 raise FormatError(reason, number, str(path)) from None
         if not kept:
             raise FormatError("holds no word vectors", source=str(path))
