@@ -76,7 +76,7 @@ def print_targets(model: Any, graphs: list[raam.Graph], y: Any) -> None:
                 sizes[_LISTED_CLASSES // 2 : -_LISTED_CLASSES // 2] = ["..."]
             found = f"{len(seen):,} classes: {', '.join(sizes)}"
         else:
-            found = f"numbers from {min(seen):g} to {max(seen):g}"
+            found = f"numbers from {min(seen):.10g} to {max(seen):.10g}"
         gaps = f"; it is missing for {counted(missing, 'structure')}"
         print(f"{name} has {found}{gaps if missing and not truths.per_node else ''}")
 

@@ -44,12 +44,13 @@ def predict_to_file(
         header = [*(f"input:{name}" if name in made else name for name in given), *made]
         rows.seek(0)
         parts = (
-            [map(_text, [*map(cells.get, given), *said]) for cells, said in map(json.loads, lines)]
+            [[*map(cells.get, given), *answers] for cells, answers in map(json.loads, lines)]
             for lines in iter(lambda: rows.readlines(_PART_BYTES), [])
         )
         with replacing(path) as stream:
             for part in chain([[header]], parts):
-                data = write_rows(part, separator).encode(errors="backslashreplace")
+                text = write_rows((map(_text, row) for row in part), separator)
+                data = text.encode(errors="backslashreplace")
                 stream.write(compression.compress(data) if compression else data)
     return count
 
