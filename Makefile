@@ -1,8 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
-# Numba's cache does not notice that a kernel's callee has changed.
-FORGET_KERNELS := find src -name '*.nb[ic]' -delete
 
 .PHONY: demo test docs
 
@@ -24,11 +22,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/demo-ready: pyproject.toml | $(BIN)/pip
-	$(FORGET_KERNELS)
 	$(INSTALL) .
 	touch $@
 
 .venv/dev-ready: pyproject.toml | $(BIN)/pip
-	$(FORGET_KERNELS)
 	$(INSTALL) '.[dev]'
 	touch $@

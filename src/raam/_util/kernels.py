@@ -1,6 +1,8 @@
 """Compiling numerical kernels with Numba, cached on disk and free of the interpreter lock."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +11,20 @@ from numba import njit
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def stamp_of(package: Path) -> str:
+    """Return a hash of all the package's files that have kernels."""
+    sources = [path.read_bytes() for path in sorted(package.rglob("*.py"))]
+    kept = [text for text in sources if b"\n@kernel" in text or b"\n@inner_kernel" in text]
+    return hashlib.sha256(b"".join(kept)).hexdigest()[:8]
+
+
+_STAMP = stamp_of(Path(__file__).parents[1])
+
+
 def _compile(function: F, **options: Any) -> F:
+    # Numba files a kernel by its name, and notices changes only in its own file. An upgrade leaves
+    # the cache behind, so a caller would go on running the old code of what it calls.
+    function.__qualname__ += f"_{_STAMP}"
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return njit(cache=True, **options)(function)

@@ -1,11 +1,9 @@
 """One training run of a predictor's networks.
 
 The networks step side by side, each without its own fold of the examples, and their held-out
-losses together decide when to stop. The learning rate follows the step's number and a running
-average of the weights stands in for annealing, so a run can stop at any time and resume exactly.
+losses together decide when to stop.
 """
 
-import copy
 import dataclasses
 import math
 import time
@@ -16,9 +14,9 @@ import torch
 from torch import Tensor, nn
 
 from raam.model.storage import checksum
-from raam.neural.checkpoints import Checkpoint
+from raam.neural.averaged_run import AveragedRun
 from raam.neural.distributed import Team
-from raam.neural.training import Measures, Trainer
+from raam.neural.training import Measures
 from raam.predictors.batch import Batch, spans
 from raam.predictors.encoder import RecursiveEncoder
 from raam.predictors.features import Features
@@ -111,11 +109,11 @@ def digest(features: Features, targets: Targets, examples: Examples, folds: list
     return checksum(summary, {str(number): array for number, array in arrays})
 
 
-class Run:
-    """Trains copies of `networks`, and keeps in `networks` the best state so far.
+class Run(AveragedRun[Any]):
+    """Trains until the held-out loss stops falling.
 
     Args:
-        networks: on the team's device.
+        networks: a `ModuleList` of them, on the team's device.
         examples: all that there are.
         targets: their summary.
         lessons: for each network the items to train on.
@@ -127,7 +125,7 @@ class Run:
 
     def __init__(
         self,
-        networks: nn.ModuleList,
+        networks: Any,
         examples: Examples,
         targets: Targets,
         lessons: list[np.ndarray],
@@ -136,50 +134,32 @@ class Run:
         seed: int,
         rate: float,
     ) -> None:
-        self._best, self._examples, self._targets = networks.eval(), examples, targets
-        self._folds, self._team = folds, team
+        super().__init__(networks.eval(), team, [networks[0].encoder.features])
+        self._examples, self._targets, self._folds = examples, targets, folds
         self._seed, self._rate = seed, rate
-        features: Any = networks[0].encoder.features  # type: ignore[union-attr]
-        shared = {id(features): features}
-        self._live: Any = copy.deepcopy(networks, dict(shared)).train()
-        self._average = copy.deepcopy(networks, dict(shared))
+        self._live.train()
         self._steppers = [Stepper(network, team) for network in self._live]
         self._lessons = [
             Lessons(items, examples.batch.sizes, [seed, member])
             for member, items in enumerate(lessons)
         ]
         self._pass_steps = self._lessons[0].batches / team.size
-        self._history: list[Measures] = []
 
-    def train(
-        self, max_seconds: float | None, max_steps: int | None, checkpoint: Checkpoint | None
-    ) -> list[Measures]:
-        """Train until a limit or until the held-out loss stops falling, and return the history."""
-        last_step = math.inf if max_steps is None else max_steps
-        budget = math.inf if max_seconds is None else max_seconds
+    def _is_over(self) -> bool:
+        return _nothing_to_gain(self._history)
 
-        def done(latest: Measures) -> bool:
-            return latest["steps"] >= last_step or _nothing_to_gain(self._history)
-
-        trainer = Trainer(
-            lambda: self._round(time.monotonic() + budget - trainer.seconds, last_step),
-            done=done,
-            max_seconds=max_seconds,
-            team=self._team,
-        )
-        self._history = trainer.history
-        trainer.resume(checkpoint, self._tensors())
-        return self._history
+    def _rank(self, measures: Measures) -> tuple[float, ...]:
+        return (-measures["validation_loss"],)
 
     def _tensors(self) -> dict[str, Tensor]:
-        networks = nn.ModuleDict({"best": self._best, "live": self._live, "mean": self._average})
-        tensors: dict[str, Tensor] = dict(networks.named_parameters())
-        for member, stepper in enumerate(self._steppers):
-            tensors |= {f"{member}.{name}": value for name, value in stepper.tensors.items()}
-        return tensors
+        return {
+            f"{member}.{name}": tensor
+            for member, stepper in enumerate(self._steppers)
+            for name, tensor in stepper.tensors.items()
+        }
 
     def _round(self, deadline: float, last_step: float) -> Measures:
-        first = step = self._history[-1]["steps"] if self._history else 0
+        first = step = self._steps
         length = np.clip(max(self._pass_steps / 2, first / 12), *_ROUND_STEPS)
         last = min(last_step, first + int(length) // _AVERAGE_EVERY * _AVERAGE_EVERY)
         losses = []
@@ -189,16 +169,11 @@ class Run:
             if not math.isfinite(self._team.agree(np.nan_to_num(sum(losses), nan=math.inf))):
                 return {"loss": math.nan}
             if step % _AVERAGE_EVERY == 0 or step < _ROUND_STEPS[0]:
-                share = min(1.0, _AVERAGE_EVERY * _AVERAGE_SPEED / (step + 2 * _AVERAGE_SPEED))
-                pairs = zip(self._average.parameters(), self._live.parameters(), strict=True)
-                for average, weight in pairs:
-                    average.detach().lerp_(weight.detach(), share)
-        # Unlike machines round differently, so their weights could drift apart.
-        self._team.follow(*self._live.parameters(), *self._average.parameters())
+                share = _AVERAGE_EVERY * _AVERAGE_SPEED / (step + 2 * _AVERAGE_SPEED)
+                self._move_average(min(1.0, share))
+        self._follow_leader()
         measures = {"loss": float(np.mean(losses)), **self._measure()}
         measures = {name: self._team.agree(value) for name, value in measures.items()}
-        if all(measures["validation_loss"] < old["validation_loss"] for old in self._history):
-            self._best.load_state_dict(self._average.state_dict())
         return {"steps": step, "passes": step / self._pass_steps, **measures}
 
     def _items(self, member: int, number: int) -> np.ndarray:

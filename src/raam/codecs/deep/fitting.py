@@ -1,11 +1,5 @@
-"""One training run of `DeepRAAM`.
+"""One training run of `DeepRAAM`."""
 
-Nothing but the end depends on the clock: the learning rate follows the step's number, and a
-running average of the weights does what annealing would. So a run can stop at any time, and a
-resumed one goes on exactly as an unbroken one.
-"""
-
-import copy
 import math
 import time
 from typing import Any
@@ -16,12 +10,12 @@ from torch import Tensor, nn
 
 from raam.codecs.deep.lessons import STEP_NODES, Lessons
 from raam.codecs.deep.objective import Autoencoder
-from raam.neural.checkpoints import Checkpoint
+from raam.neural.averaged_run import AveragedRun
 from raam.neural.distributed import Team
 from raam.neural.forest import Batch, Forest
 from raam.neural.layers import indices
 from raam.neural.optimizer import Optimizer
-from raam.neural.training import Measures, Trainer
+from raam.neural.training import Measures
 
 _WARM_UP, _SLOW_DOWN = 20, 600  # steps
 _ROUND_STEPS = 20, 100  # between measurements: few at first, so that a small set ends soon
@@ -32,8 +26,8 @@ _SWAPPING = 0.6
 _BACKWARD_COST = 3  # a training step's time, relative to scoring the same nodes
 
 
-class Run:
-    """Trains a copy of `network`, and keeps in `network` the best state so far.
+class Run(AveragedRun[Autoencoder]):
+    """Trains until the trees come back exactly, or no longer come back better.
 
     Args:
         network: on the team's device.
@@ -55,8 +49,8 @@ class Run:
         seed: int,
         rate: float,
     ) -> None:
-        self._best, self._team, self._seed, self._rate = network, team, seed, rate
-        self._live, self._average = copy.deepcopy(network), copy.deepcopy(network)
+        super().__init__(network, team)
+        self._seed, self._rate = seed, rate
         self._parallel = team.parallel(self._live)
         self._optimizer = Optimizer(self._live.named_parameters())
         self._lessons = lessons = Lessons(forest, ~held, plain)
@@ -67,43 +61,22 @@ class Run:
         rest = lessons.first(trees[len(watched) :], _REST_NODES)
         rest = np.concatenate([rest, lessons.first(subtrees, _WATCHED_NODES)])
         self._trees, self._rest = (forest.subtrees(lessons.nodes[part]) for part in (watched, rest))
-        self._history: list[Measures] = []
         self._measuring: float | None = None  # the seconds that the last measurement took
         self._late = False
-
-    def train(
-        self, max_seconds: float | None, max_steps: int | None, checkpoint: Checkpoint | None
-    ) -> list[Measures]:
-        """Train until a limit or until nothing is left to gain, and return the history."""
-        last_step = math.inf if max_steps is None else max_steps
-        budget = math.inf if max_seconds is None else max_seconds
-
-        def done(_: Measures) -> bool:
-            at_limit = self._late or self._steps >= last_step
-            return at_limit or _nothing_to_gain(self._history, self._variational)
-
-        trainer = Trainer(
-            lambda: self._round(time.monotonic() + budget - trainer.seconds, last_step),
-            done=done,
-            max_seconds=max_seconds,
-            team=self._team,
-        )
-        self._history = trainer.history
-        trainer.resume(checkpoint, self._tensors())
-        return self._history
-
-    @property
-    def _steps(self) -> int:
-        return self._history[-1]["steps"] if self._history else 0
 
     @property
     def _variational(self) -> bool:
         return self._best.beta is not None
 
+    def _is_over(self) -> bool:
+        return self._late or _nothing_to_gain(self._history, self._variational)
+
+    def _rank(self, measures: Measures) -> tuple[float, ...]:
+        exactness = () if self._variational else (measures["exact"], measures["rest"])
+        return *exactness, -measures["loss"]
+
     def _tensors(self) -> dict[str, Tensor]:
-        networks = nn.ModuleDict({"best": self._best, "live": self._live, "mean": self._average})
-        difficulty = {"difficulty": torch.from_numpy(self._lessons.difficulty)}
-        return dict(networks.named_parameters()) | self._optimizer.tensors | difficulty
+        return self._optimizer.tensors | {"difficulty": torch.from_numpy(self._lessons.difficulty)}
 
     def _round(self, deadline: float, last_step: float) -> Measures:
         first = step = self._steps
@@ -125,11 +98,6 @@ class Run:
         start = time.monotonic()
         measures = {"steps": step, **self._measure()}
         self._measuring = time.monotonic() - start
-        if all(
-            _rank(measures, self._variational) > _rank(old, self._variational)
-            for old in self._history
-        ):
-            self._best.load_state_dict(self._average.state_dict())
         return measures
 
     def _too_late(self, deadline: float, seconds: float, nodes: int) -> bool:
@@ -140,8 +108,7 @@ class Run:
 
     def _meet(self, old_difficulty: np.ndarray) -> None:
         """Give all processes one state, so that the leader's checkpoint serves each of them."""
-        # Unlike machines round differently, so their weights could drift apart.
-        self._team.follow(*self._live.parameters(), *self._average.parameters())
+        self._follow_leader()
         difficulty = self._lessons.difficulty
         met = difficulty != old_difficulty
         sums, counts = self._team.total(np.stack([difficulty * met, met]))
@@ -155,14 +122,12 @@ class Run:
             whole = drawn < self._lessons.whole
             losses = self._losses(self._parallel, batch, random, whole, aligning)
             (losses.sum() / len(batch.labels)).backward()
-        weights = list(self._live.parameters())
-        if not nn.utils.clip_grad_norm_(weights, 1.0, foreach=True).isfinite():
+        if not nn.utils.clip_grad_norm_(self._live.parameters(), 1.0, foreach=True).isfinite():
             return 0
         self._lessons.record(drawn, losses.detach().cpu().numpy())
         schedule = min(number / _WARM_UP, 1 / math.sqrt(1 + number / _SLOW_DOWN))
         self._optimizer.step(number, self._rate * schedule)
-        for average, weight in zip(self._average.parameters(), weights, strict=True):
-            average.detach().lerp_(weight.detach(), 16 / (15 + number))
+        self._move_average(16 / (15 + number))
         return len(batch.labels)
 
     def _losses(
@@ -208,12 +173,6 @@ class Run:
         """Return the total loss, and the share of trees that are sure to decode exactly."""
         losses, least = self._average.decoder.score(self._average.rejoin(batch, rejoined)[0], batch)
         return losses.sum().item(), int((least > math.log(0.5)).sum()) / len(batch)
-
-
-def _rank(measures: Measures, variational: bool) -> tuple[float, ...]:
-    """Return a key by which a better state sorts later."""
-    exactness = () if variational else (measures["exact"], measures["rest"])
-    return *exactness, -measures["loss"]
 
 
 def _nothing_to_gain(history: list[Measures], variational: bool) -> bool:
