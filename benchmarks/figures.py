@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import fmean
 
 from raam import Graph
 
@@ -35,6 +36,16 @@ def run_sections(description, sections, **options):
 
 def show(name, *cells):
     print(f"  {name:<42}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+
+
+def table(headings, rows, digits=2):
+    """Print each run as it ends, and then the means."""
+    show("", *headings)
+    seen = []
+    for name, row in rows:
+        seen.append(row)
+        show(name, *(f"{cell:.{digits}f}" for cell in row))
+    show("mean", *(f"{cell:.{digits}f}" for cell in map(fmean, zip(*seen, strict=True))))
 
 
 def without_words(tree):

@@ -4,11 +4,12 @@ import copy
 import random
 import statistics
 import time
+from itertools import product
 from unittest import mock
 
 import numpy as np
 import torch
-from figures import run_sections, show
+from figures import run_sections, show, table
 from rdkit.Chem import rdFingerprintGenerator
 from scipy.sparse import csr_matrix
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -119,16 +120,6 @@ def without_fragments(model):
     return twin
 
 
-def table(headings, rows, digits=2):
-    """Print each run as it ends, and then the means."""
-    show("", *headings)
-    seen = []
-    for name, row in rows:
-        seen.append(row)
-        show(name, *(f"{cell:.{digits}f}" for cell in row))
-    show("mean", *(f"{cell:.{digits}f}" for cell in np.mean(seen, 0)))
-
-
 def seeds(arguments):
     return range(arguments.first, arguments.first + arguments.seeds)
 
@@ -223,17 +214,17 @@ def listops(arguments):
 
 
 def nci1(arguments):
-    """NCI1, ten folds: accuracy in percent. Each fold has its own seed."""
+    """NCI1, ten folds for each seed: accuracy in percent."""
     graphs, classes = read_nci1(arguments.data)
-    folds = StratifiedKFold(10, shuffle=True, random_state=0).split(graphs, classes)
+    folds = list(StratifiedKFold(10, shuffle=True, random_state=0).split(graphs, classes))
 
     def runs():
-        for fold, (train, test) in enumerate(folds):
-            seed = 10 * arguments.first + fold
-            model, seconds = fit(raam.RecursiveClassifier, seed, graphs[train], classes[train])
+        for seed, (fold, (train, test)) in product(seeds(arguments), enumerate(folds)):
+            data = graphs[train], classes[train]
+            model, seconds = fit(raam.RecursiveClassifier, 10 * seed + fold, *data)
             both = model, without_fragments(model)
             scores = [100 * each.score(graphs[test], classes[test]) for each in both]
-            yield f"fold {fold}", (*scores, seconds)
+            yield f"seed {seed}, fold {fold}", (*scores, seconds)
 
     table(["predictor", "networks alone", "CPU s"], runs())
 

@@ -61,6 +61,7 @@ class AutoregressiveDecoder(Scorer):
             # For each label: as the last leaf, as the last node to be opened or closed, as parent.
             self.inputs = nn.Embedding(4 * len(vocabulary), _INPUT_WIDTH)
             self.gru = nn.GRU(3 * _INPUT_WIDTH, hidden)
+            self.output = nn.Linear(hidden + 3 * _INPUT_WIDTH, hidden)
             self.choices = nn.Parameter(torch.randn(2 * len(vocabulary), hidden) / hidden**0.5)
         self._degrees = [{1}, *(set(seen) - {0} for seen in vocabulary.degrees.values())]
         self._most = [max(seen, default=0) for seen in self._degrees]
@@ -81,7 +82,8 @@ class AutoregressiveDecoder(Scorer):
         inputs = self._inputs(self.glimpse(given)[rows], previous[order], parents[order])
         packed = PackedSequence(inputs, torch.from_numpy(np.bincount(steps)))
         states = self.gru(packed, self.start(given)[None, rows[: len(batch)]])[0].data
-        losses = cross_entropy(states, self.choices, indices(choices[order], given))
+        wanted = indices(choices[order], given)
+        losses = cross_entropy(self._outputs(states, inputs), self.choices, wanted)
         return losses.new_zeros(len(batch)).index_add(0, rows, losses).to(vectors)
 
     @torch.no_grad()
@@ -97,6 +99,9 @@ class AutoregressiveDecoder(Scorer):
         numbers = np.stack([previous, 4 * parents + 3], axis=1)
         return torch.cat([glimpses, self.inputs(indices(numbers, glimpses)).flatten(1)], 1)
 
+    def _outputs(self, states: Tensor, inputs: Tensor) -> Tensor:
+        return states + F.silu(self.output(torch.cat([states, inputs], 1)))
+
     def _search(self, vectors: Tensor, beam: int) -> list[_Open]:
         drafts, rows = [_Open(GROUP)] * len(vectors), np.arange(len(vectors))
         best, best_scores = list(drafts), np.full(len(rows), -math.inf)
@@ -106,7 +111,8 @@ class AutoregressiveDecoder(Scorer):
             parents = np.array([draft.label for draft in drafts])
             inputs = self._inputs(glimpses[indices(rows, vectors)], previous, parents)
             states = self.gru(inputs[None], states[None])[1][0]
-            scores = F.log_softmax(states @ self.choices.T, 1).double().cpu().numpy()
+            logits = self._outputs(states, inputs) @ self.choices.T
+            scores = F.log_softmax(logits, 1).double().cpu().numpy()
             scores = np.nan_to_num(scores, nan=-1e30, neginf=-1e30) + totals[:, None]
             self._forbid(scores, drafts, sizes >= self.vocabulary.max_nodes)
             # A score only falls, so nothing below a finished tree can overtake it.
