@@ -61,6 +61,8 @@ def test_from_a_table_to_predictions_beside_its_cells(cli):
     trained = cli("train", *TABLE, "--target", "Liked", "-o", "m.raam", *QUICK)
     assert (trained.status, trained.err) == (0, "")
     assert "accuracy" in trained.out and "the commonest class: 0.5" in trained.out
+    described = cli("info", "m.raam").out
+    assert "balanced_accuracy" in described and "{" not in described
     assert cli("predict", "m.raam", *TABLE, "-o", "out.csv").status == 0
     rows = table("out.csv")
     assert [(row["id"], row["prediction"]) for row in rows] == [(r[0], r[2]) for r in ROWS]

@@ -156,3 +156,10 @@ def test_training_ends_by_itself_and_does_not_keep_what_it_learned_by_heart():
     assert model.history[-1]["steps"] < 1000
     assert model.history[-1]["loss"] < 0.05
     assert model.describe()["held_out_score"] < 0.9
+
+
+def test_training_ends_at_once_when_nothing_is_left_to_learn():
+    words = [Graph([word]) for word in "ab" * 30]
+    model = RecursiveClassifier(dim=32, members=1).fit(words, [0, 1] * 30)
+    assert model.history[-1]["steps"] < 100
+    assert model.predict_proba(words[:2]).diagonal().min() > 0.99

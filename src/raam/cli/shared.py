@@ -154,12 +154,19 @@ def print_facts(facts: Mapping[str, Any], as_json: bool) -> None:
     """Print one JSON object, or a line for each fact."""
     if as_json:
         print(json.dumps(facts))
-        return
+    else:
+        print(*_lines(facts), sep="\n")
+
+
+def _lines(facts: Mapping[str, Any]) -> Iterator[str]:
     width = max(map(len, facts))
     for key, value in facts.items():
+        if isinstance(value, Mapping) and any(isinstance(v, Mapping) for v in value.values()):
+            yield from (key, *(f"  {line}" for line in _lines(value)))
+            continue
         if isinstance(value, Mapping):
             value = ", ".join(f"{name}: {part}" for name, part in value.items())
         elif isinstance(value, list):
             between = "\n" + " " * (width + 2) if key == "rules" else ", "
             value = between.join(map(str, value)) or "none"
-        print(f"{key:<{width}}  {value}")
+        yield f"{key:<{width}}  {value}"

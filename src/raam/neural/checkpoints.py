@@ -38,14 +38,16 @@ class Checkpoint:
         path = Path(self.path)
         if not path.exists() or (path.is_file() and not path.stat().st_size):
             return None
-        advice = "name another checkpoint, or delete this one to start again"
         try:
             content, arrays = read_model(path)
         except ModelFileError as error:
-            raise ModelFileError(f"{path}: is damaged or no checkpoint; {advice}") from error
+            raise ModelFileError(
+                f"{path}: is damaged or no checkpoint; name another file"
+            ) from error
         if "checkpoint" not in content:
             raise ModelFileError(f"{path}: holds a model, not a checkpoint; name another file")
         if difference := self._difference(content["checkpoint"]):
+            advice = "name another checkpoint, or delete this one to start again"
             raise InputError(f"{path}: is the checkpoint of a run with {difference}; {advice}")
         if {k: v.shape for k, v in arrays.items()} != {k: v.shape for k, v in tensors.items()}:
             raise ModelFileError(f"{path}: is from another release of raam; {advice}")

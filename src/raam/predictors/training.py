@@ -29,7 +29,7 @@ _ROUND_STEPS = 24, 200
 _AVERAGE_EVERY, _AVERAGE_SPEED = 4, 8
 _PATIENCE, _LATE_START = 100, 400  # steps
 _GROWTH = 1.4  # a run may take this many times the steps of its last gain
-_LEAST_GAIN = 0.002  # as a share of the baseline's loss
+_LEAST_GAIN, _NO_LOSS = 0.002, 0.0002  # as shares of the baseline's loss
 _TEMPERATURES = 1.0, 0.8, 0.6, 0.4
 _ROOTS_SHARE = 0.05  # of the loss, when inner labels are the targets
 
@@ -207,13 +207,15 @@ class Run(AveragedRun[Any]):
 
 
 def _nothing_to_gain(history: list[Measures]) -> bool:
-    """Whether the held-out loss has not fallen noticeably for a good part of the run."""
-    baseline = history[0]["baseline_loss"]
+    """Whether both losses are gone, or the held-out one has hardly fallen for a good while."""
+    baseline, latest = history[0]["baseline_loss"], history[-1]
+    if latest["validation_loss"] < _NO_LOSS * baseline and latest["loss"] < _LEAST_GAIN * baseline:
+        return True
     least, since = baseline, 0
     for past in history:
         if past["validation_loss"] < least - _LEAST_GAIN * baseline:
             least, since = past["validation_loss"], past["steps"]
     has_learned = least < 0.95 * baseline
-    return history[-1]["steps"] >= max(
+    return latest["steps"] >= max(
         _GROWTH * since, since + _PATIENCE, _LATE_START * (not has_learned)
     )
