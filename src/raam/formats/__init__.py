@@ -11,9 +11,10 @@ returns text. `reading` and `writing` do the rest once for all of them. `parse` 
 - `SUFFIX_OPTIONS`: keyword arguments of `render` for each file extension.
 - `left_open(line, before)`: 0 after a line that ends a structure, for a format whose files can be
   cut there and joined end to end. Such files are read and written a block at a time, and `render`
-  gets whichever of these arguments it names: `first`, the number of structures in earlier blocks;
-  `previous`, the last of them; and `header`.
-- `header_of(text)`: what the top of a file says about the rest, which later blocks get as `header`.
+  gets whichever of these arguments it names: `first`, the number of structures in earlier blocks,
+  and `header`.
+- `header_of(text, header)`: what a file has said about its columns by the end of this block. The
+  next block gets that as `header`.
 - `same(graph, copy)`: whether a graph that reads back unequal is only spelled differently.
 - `ALWAYS_KEPT`: attributes that are part of the structure, which `keep` leaves alone.
 - `KNOWN_ATTRIBUTES`: names that `keep` accepts even if a file never uses them.

@@ -36,7 +36,7 @@ def graphs_in_column(
     if not any(samples.values()):
         return
     separator, (header_line, given), position = _layout(samples, column, has_header)
-    names = _distinct(given)
+    names = table.distinct(given)
     for line, cells in table.stream_rows(chain(top, texts), separator):
         if line <= header_line or (header_line and cells == given):  # joined files repeat it
             continue
@@ -114,19 +114,6 @@ def _named_header(samples: table.Samples, column: str) -> tuple[str, table.Row] 
     above = (cells for at, cells in samples[separator] if at < line and cells[0][:1] != "#")
     full = [cells for cells in above if sum(map(bool, cells)) >= len(names)]
     return found if not full or (len(full) == 1 and " " in "".join(full[0])) else None
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """Number the repeats of a name as pandas does: `name`, `name.1`."""
-    distinct: dict[str, None] = {}
-    taken, repeats = set(names), dict.fromkeys(names, 0)
-    for name in names:
-        free = name
-        while free in distinct or (free != name and free in taken):
-            repeats[name] += 1
-            free = f"{name}.{repeats[name]}"
-        distinct[free] = None
-    return list(distinct)
 
 
 def _only_structure(

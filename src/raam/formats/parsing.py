@@ -42,8 +42,8 @@ def items_by_block(texts: Iterable[str], format: str, given: dict[str, Any]) -> 
                     yield FormatError(item.reason, item.line and above + item.line)
                 else:
                     yield item.with_meta(line=above + item.meta["line"]) if above else item
-            if header is None and hasattr(module, "header_of"):
-                header = module.header_of(text, **options)
+            if hasattr(module, "header_of"):
+                header = module.header_of(text, header)
         except FormatError as error:
             raise FormatError(error.reason, error.line and above + error.line) from None
 

@@ -134,6 +134,19 @@ def position_of(column: str, names: Sequence[str]) -> int | None:
     return folded.index(column.casefold()) if column.casefold() in folded else None
 
 
+def distinct(names: list[str]) -> list[str]:
+    """Number the repeats of a name as pandas does: `name`, `name.1`."""
+    numbered: dict[str, None] = {}
+    taken, repeats = set(names), dict.fromkeys(names, 0)
+    for name in names:
+        free = name
+        while free in numbered or (free != name and free in taken):
+            repeats[name] += 1
+            free = f"{name}.{repeats[name]}"
+        numbered[free] = None
+    return list(numbered)
+
+
 def number_of(column: str) -> int:
     """Return the number, counted from 1, that stands for a column; 0 if it is a name."""
     return int(column) if re.fullmatch("[0-9]{1,6}", column) else 0

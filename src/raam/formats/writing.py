@@ -108,16 +108,15 @@ def _texts(
     parts: Iterable[tuple[int, list[Graph]]], format: str, options: dict[str, Any]
 ) -> Iterator[str]:
     """Yield each block's text, telling `render` what it asks to know of the blocks before."""
-    module, previous, header = module_of(format), None, None
+    module, header = module_of(format), None
     asked = inspect.signature(module.render).parameters
     for first, graphs in parts:
         if graphs:
-            known = {"first": first, "previous": previous, "header": header}
+            known = {"first": first, "header": header}
             context = {name: value for name, value in known.items() if name in asked}
             yield (text := _text_of(graphs, format, options | context, first))
-            previous = graphs[-1]
-            if header is None and "header" in asked:
-                header = module.header_of(text)
+            if "header" in asked:
+                header = module.header_of(text, header)
 
 
 def _text_of(graphs: list[Graph], format: str, options: dict[str, Any], first: int) -> str:

@@ -151,9 +151,37 @@ def test_a_record_keeps_its_comment_line():
     assert copy.GetProp("_MolFileComments") == "batch 7"
 
 
-def test_columns_come_back_under_one_header_in_a_long_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("row", ["C\tm 1\n", "C\tsmiles\n", "C\tbest_smiles\n"])
+def test_a_name_with_the_word_smiles_is_no_header(row):
+    assert len(loads(row * 3, "smiles")) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("CCO a\nC1CC bad_smiles\nCCN b\n", 2),
+        ("C1CC bad_smiles\nCCO a\nCCN b\n", 1),
+        ("CCO a\nCCN b\nC1CC bad_smiles\n", 3),
+        ("name,smiles\nbad_smiles,C1CC\na,CCO\nits_smiles,CCN\n", 2),
+    ],
+)
+def test_an_invalid_row_with_the_word_smiles_is_no_header(tmp_path, text, line):
+    (tmp_path / "a.smi").write_text(text)
+    skipped = []
+    found = raam.read(tmp_path / "a.smi", on_invalid=skipped.append)
+    assert found == [molecule("CCO"), molecule("CCN")]
+    assert [error.line for error in skipped] == [line]
+
+
+def test_quoted_cells_and_repeated_names_keep_their_columns():
+    (graph,) = loads('name,smiles,y,y\n"ethane-1,2-diol",OCCO,3,4\n', "smiles")
+    assert list(graph.meta["cells"].values()) == ["ethane-1,2-diol", "OCCO", "3", "4"]
+
+
+def test_columns_come_back_under_their_headers_in_a_long_file(tmp_path, monkeypatch):
     monkeypatch.setattr("raam.formats.compression._CHUNK_BYTES", 4096)
-    text = "smiles\tid\tlog p\n" + "".join(f"C\tm {n}\t{n % 7}\n" for n in range(4200))
+    text = "smiles\tid\n" + "C\tm\n" * 1500
+    text += "id\tsmiles\tlog p\n" + "".join(f"m {n}\tC\t{n % 7}\n" for n in range(2700))
     (tmp_path / "a.smi").write_text(text)
     raam.write(raam.Corpus(tmp_path / "a.smi"), tmp_path / "b.smi")
     assert (tmp_path / "b.smi").read_text() == text

@@ -3,11 +3,13 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from raam.errors import FormatError
 from raam.formats.molecules.parsing import parsed
 from raam.formats.syntax import one_item_a_line, quoted
+from raam.formats.table import distinct
 from raam.graph import Graph
 from raam.integrations.rdkit import (
     ATOM_ATTRIBUTES,
@@ -27,7 +29,7 @@ _NAMED = re.compile(r"([^\s,;]+(?: \|[^|]*\|)?)[\s,;]*(.*)")  # the bars hold CX
 _SPACE = re.compile(r"\s+(?!\s|\|[^|\s]*\|)")
 _COLUMN = re.compile(r"(\w+[ _-]?)?smiles", re.IGNORECASE)
 _ALLENE = re.compile(r"=\[C@(@|AL\d)?\]=")  # RDKit would drop it without a word
-_MOST_CHARACTERS, _MOST_TITLE_LINES = 100_000, 6
+_MOST_CHARACTERS, _MOST_TITLE_LINES, _TRIED_LINES = 100_000, 6, 20
 
 
 class _Header(NamedTuple):
@@ -40,32 +42,55 @@ class _Header(NamedTuple):
 def parse(text: str, header: _Header | tuple[()] | None = None) -> Iterator[Graph | FormatError]:
     """Yield a molecule for each line but blank ones, remarks, headers and a title above one."""
     lines = text.split("\n")
-    top = lines[:_MOST_TITLE_LINES] if header is None else []
-    titles = next((count for count, line in enumerate(top) if _header(line)), 0)
+    headers = _headers(lines, header or ())
+    titles = min(headers, default=0) if header is None else 0
     for number, line in enumerate(lines, 1):
-        if found := _header(line):
-            header = found
-        elif line.strip().strip(",;") and not line.lstrip().startswith("#"):
-            item = _row(line, number, header) if header else _named(line.strip(), number)
-            if number > titles or isinstance(item, Graph):
+        if number in headers:
+            header = headers[number]
+        elif _is_row(line):
+            item = _row(line, number, header or ())
+            if not number < titles <= _MOST_TITLE_LINES or isinstance(item, Graph):
                 yield item
 
 
-def header_of(text: str) -> _Header | tuple[()]:
-    """Return the header that holds for the file's later blocks."""
-    return next(filter(None, map(_header, reversed(text.split("\n")))), ())
+def header_of(text: str, header: _Header | tuple[()] | None = None) -> _Header | tuple[()]:
+    """Return the header that holds at the end of this text."""
+    return [header or (), *_headers(text.split("\n"), header or ()).values()][-1]
+
+
+def _is_row(line: str) -> bool:
+    return bool(line.strip().strip(",;")) and not line.lstrip().startswith("#")
+
+
+def _headers(lines: list[str], above: _Header | tuple[()]) -> dict[int, _Header]:
+    """Return the headers by line. A row may have the word `smiles` too, so the next rows decide."""
+
+    def readable(rows: list[str], header: _Header | tuple[()]) -> int:
+        return sum(isinstance(_row(row, 1, header), Graph) for row in rows)
+
+    headers = {}
+    for number, line in enumerate(lines, 1):
+        if (found := _header(line)) and not readable([line], above):
+            below = takewhile(lambda row: not _header(row), lines[number : number + _TRIED_LINES])
+            rows = list(filter(_is_row, below)) if found != above else []
+            if count := readable(rows, found):
+                is_header = count >= readable(rows, above)
+            else:
+                is_usual = number == 1 or found == above or found.names[0] == found.column
+                is_header = is_usual and not readable(rows, above)
+            if is_header:
+                headers[number] = above = found
+    return headers
 
 
 def _header(line: str) -> _Header | None:
     if "smiles" not in line.lower():
         return None
     separator = next((mark for mark in "\t,;" if mark in line), None)
-    is_quoted = line.lstrip().startswith('"')
-    names = _cells(line.lstrip("# "), separator, is_quoted)
+    is_quoted = separator in (",", ";") or line.lstrip().startswith('"')
+    names = distinct(_cells(line.lstrip("# "), separator, is_quoted))
     column = next(filter(_COLUMN.fullmatch, names), None)
-    if column is None or (names[0] != column and isinstance(_named(line.strip(), 1), Graph)):
-        return None  # a molecule's name may have the word in it
-    return _Header(separator, names, column, is_quoted)
+    return _Header(separator, names, column, is_quoted) if column else None
 
 
 def _cells(line: str, separator: str | None, is_quoted: bool, most: int = 0) -> list[str]:
@@ -79,7 +104,9 @@ def _cells(line: str, separator: str | None, is_quoted: bool, most: int = 0) -> 
     return [cell.strip() for cell in cells]
 
 
-def _row(line: str, number: int, header: _Header) -> Graph | FormatError:
+def _row(line: str, number: int, header: _Header | tuple[()]) -> Graph | FormatError:
+    if not header:
+        return _named(line.strip(), number)
     separator, names, column, is_quoted = header
     values = _cells(line, separator, is_quoted, len(names))
     if len(names) == 1:  # what follows is a name, as it is without a header
@@ -104,14 +131,14 @@ def _molecule(smiles: str, line: int, **meta: Any) -> Graph | FormatError:
     return parsed(lambda: Chem.MolFromSmiles(smiles), convert, line, **meta)
 
 
-def render(graphs: Sequence[Graph], previous: Graph | None = None) -> str:
+def render(graphs: Sequence[Graph], header: _Header | tuple[()] | None = None) -> str:
     """Return canonical SMILES, with a header line wherever the columns change."""
-    lines, above = [], _columns(previous) if previous else []
+    lines, above = [], header.names if header else []
     for graph in graphs:
         columns, cells = _columns(graph), other_cells(graph)
-        if columns != above:
-            lines.append(columns or ["smiles", "name"])
-        above, smiles = columns, smiles_of(graph)
+        if (columns or above) and (names := columns or ["smiles", "name"]) != above:
+            lines.append(above := names)
+        smiles = smiles_of(graph)
         row = [cells.get(name, smiles) for name in columns]
         row = row or [smiles, *([cells["name"]] if "name" in cells else [])]
         # In a SMILES file the last cell is the rest of the line, so it may have tabs.

@@ -38,7 +38,7 @@ class _Row(NamedTuple):
 
 def parse(text: str, header: Columns | None = None) -> Iterator[Graph | FormatError]:
     """Yield each sentence, with its comments in `meta`."""
-    columns = header or header_of(text) or _USUAL_COLUMNS
+    columns = header_of(text, header) or _USUAL_COLUMNS
     items: list[Graph | FormatError] = []
     rows: _Lines = []
     comments: list[str] = []
@@ -64,8 +64,10 @@ def parse(text: str, header: Columns | None = None) -> Iterator[Graph | FormatEr
     return iter(with_last_comments(items, comments))
 
 
-def header_of(text: str) -> Columns | None:
-    """Return the columns of a file that starts with this text."""
+def header_of(text: str, header: Columns | None = None) -> Columns | None:
+    """Return the file's columns, which only its top can declare."""
+    if header:
+        return header
     for line in re.finditer(r"\S.*", text):
         if not line[0].startswith("#"):
             return _USUAL_COLUMNS
