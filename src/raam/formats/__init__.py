@@ -5,6 +5,7 @@ returns text. `reading` and `writing` do the rest once for all of them. `parse` 
 `FormatError` in the place of an item that can be skipped. A module may also define:
 
 - `decode(data)`: the text of a file that declares its own encoding.
+- `parse_cell(text)`: `parse` for a cell of a table, where that is stricter.
 - `KEEPS_LINE_ENDS`: `parse` gets CR and CRLF as they are.
 - `READ_OPTIONS`: the keyword arguments of `parse` that users can give.
 - `read_options(graphs)`: those of them that the text of these graphs needs to be read back.

@@ -112,7 +112,7 @@ class Corpus:
         chunks, module = self._chunks(file), module_of(format)
         if self._column is not None:
             texts, has_header = decode(chunks, self._encoding), self._options.get("has_header")
-            parse = partial(parse_items, format=format)
+            parse = getattr(module, "parse_cell", partial(parse_items, format=format))
             items = graphs_in_column(texts, self._column, has_header, parse)
             return _naming_format(items, format)
         if self._encoding is None and hasattr(module, "decode"):

@@ -33,6 +33,8 @@ _TURNS = [Chem.ChiralType.CHI_TETRAHEDRAL_CW, Chem.ChiralType.CHI_TETRAHEDRAL_CC
 _CHIRALITIES, _SIDES = ["cw", "ccw"], ["cis", "trans"]
 _ONLY_DRAWN = ("SUP", "MUL")  # substance groups that abbreviate atoms which are all there
 _MOST_ATOMS = 5_000  # RDKit's SMILES writer recurses, and its ranking is quadratic on chains
+_UNMAPPED = Chem.RemoveHsParameters()
+_UNMAPPED.removeMapped = False
 
 
 def from_rdkit(molecule: Any) -> Graph:
@@ -44,7 +46,7 @@ def from_rdkit(molecule: Any) -> Graph:
     for atom in marked.GetAtoms():
         atom.SetIntProp("_given", atom.GetIdx())
     with _as_input_error():
-        heavy = Chem.RemoveHs(marked)  # also sanitises, so a Kekulé form gives the same graph
+        heavy = Chem.RemoveHs(marked, _UNMAPPED)  # also sanitises, which aromatises a Kekulé form
     graph, written = graph_of(heavy)
     order = json.loads(heavy.GetProp("_smilesAtomOutputOrder").replace(",]", "]"))
     atoms = [heavy.GetAtomWithIdx(order[place]) for place in written]

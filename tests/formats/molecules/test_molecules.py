@@ -220,6 +220,8 @@ def test_blank_lines_between_records_and_a_missing_title_line():
         ("F[Pt@SP1](Cl)(Br)I", "squareplanar stereochemistry of Pt"),
         ("CC(F)=[C@]=C(F)C", "allene"),
         ("C[C@H](F)Cl |&1:1|", "enhanced stereochemistry"),
+        ("C[C@H](F)Cl\t|o1:1|", "enhanced stereochemistry"),
+        ("CC=[C@:1]=CC", "allene"),
         ("*CC* |Sg:n:1,2::ht|", "polymer"),
         ("*C |$Ph;$|", "atom label 'Ph'"),
         ("C" * 5001, "5,000 atoms"),
@@ -276,3 +278,17 @@ def test_without_the_extra_the_message_has_the_command():
     result = subprocess.run(command, input="C", text=True, capture_output=True)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert "`pip install rdkit`" in result.stderr
+
+
+def test_a_hydrogen_with_an_atom_map_stays_an_atom():
+    graph = molecule("[H:1][C@:2]([H])(F)O[H:3]")
+    assert sorted(node["map"] for node in graph.attributes if "map" in node) == [1, 2, 3]
+    assert graph.labels.count("H") == 2
+    assert loads(dumps(graph, "sdf"), "sdf") == loads(dumps(graph, "smiles"), "smiles") == [graph]
+
+
+@pytest.mark.parametrize("cell", ["CC O", '"CCO, CCN"', '"CCO;CCN"', '"CCO\nCCN"'])
+def test_a_cell_is_not_cut_short(tmp_path, cell):
+    (tmp_path / "a.csv").write_text(f'smiles,y\n"C |^1:0|\n",1\n{cell},2\n')
+    with pytest.raises(FormatError, match=r"a\.csv:4: .* follows the SMILES"):
+        raam.read(tmp_path / "a.csv", column="smiles")

@@ -25,11 +25,14 @@ ALWAYS_KEPT = ("hydrogens", "charge")
 KNOWN_ATTRIBUTES = (*ATOM_ATTRIBUTES, "stereo")
 left_open, same = one_item_a_line, same_molecule
 
-_NAMED = re.compile(r"([^\s,;]+(?: \|[^|]*\|)?)[\s,;]*(.*)")  # the bars hold CXSMILES extensions
+# The bars hold CXSMILES extensions.
+_NAMED = re.compile(r"([^\s,;]+(?:\s+\|[^|]*\|)?)[\s,;]*(.*)", re.DOTALL)
 _SPACE = re.compile(r"\s+(?!\s|\|[^|\s]*\|)")
 _COLUMN = re.compile(r"(\w+[ _-]?)?smiles", re.IGNORECASE)
-_ALLENE = re.compile(r"=\[C@(@|AL\d)?\]=")  # RDKit would drop it without a word
+_ALLENE = re.compile(r"=\[\d*C@(@|AL\d)?(:\d+)?\]=")  # RDKit would drop it without a word
 _MOST_CHARACTERS, _MOST_TITLE_LINES, _TRIED_LINES = 100_000, 6, 20
+_WITH_HYDROGENS = Chem.SmilesParserParams()
+_WITH_HYDROGENS.removeHs = False  # or their atom maps would go with them
 
 
 class _Header(NamedTuple):
@@ -51,6 +54,15 @@ def parse(text: str, header: _Header | tuple[()] | None = None) -> Iterator[Grap
             item = _row(line, number, header or ())
             if not number < titles <= _MOST_TITLE_LINES or isinstance(item, Graph):
                 yield item
+
+
+def parse_cell(text: str) -> list[Graph | FormatError]:
+    """A table's cell has no name, so text after a SMILES may be more of the molecule."""
+    found = _NAMED.fullmatch(text.strip())
+    if found and found[2]:
+        reason = f"the text {quoted(found[2])} follows the SMILES; join a mixture's parts with dots"
+        return [FormatError(reason)]
+    return [_molecule(found[1] if found else text, 1)] if text.strip() else []
 
 
 def header_of(text: str, header: _Header | tuple[()] | None = None) -> _Header | tuple[()]:
@@ -127,8 +139,11 @@ def _molecule(smiles: str, line: int, **meta: Any) -> Graph | FormatError:
         return FormatError(f"a SMILES is at most {_MOST_CHARACTERS:,} ASCII characters", line)
     if _ALLENE.search(smiles):
         return FormatError("the stereochemistry of an allene cannot be kept", line)
-    convert = from_rdkit if "|" in smiles else lambda molecule: graph_of(molecule)[0]
-    return parsed(lambda: Chem.MolFromSmiles(smiles), convert, line, **meta)
+    if "|" in smiles or "[H:" in smiles:
+        return parsed(lambda: Chem.MolFromSmiles(smiles, _WITH_HYDROGENS), from_rdkit, line, **meta)
+    return parsed(
+        lambda: Chem.MolFromSmiles(smiles), lambda found: graph_of(found)[0], line, **meta
+    )
 
 
 def render(graphs: Sequence[Graph], header: _Header | tuple[()] | None = None) -> str:
