@@ -53,7 +53,8 @@ def from_rdkit(molecule: Any) -> Graph:
     if any(atom.GetNumRadicalElectrons() for atom in atoms):
         _refuse_other_radicals(atoms, graph)
     given = [atom.GetIntProp("_given") for atom in atoms]
-    meta = {"names": tuple(given), **_properties(molecule)}
+    properties = {name: molecule.GetProp(name) for name in molecule.GetPropNames()}
+    meta = {"names": tuple(given), **as_cells(molecule, properties)}
     if molecule.GetNumConformers():
         places = molecule.GetConformer().GetPositions().tolist()
         node_of = {atom: node for node, atom in enumerate(given)}
@@ -171,11 +172,9 @@ def to_rdkit(graph: Graph) -> Any:
         if any(graph.edge_attributes):
             _set_sides(molecule, graph, around)
         Chem.AssignStereochemistry(molecule, cleanIt=True, force=True)
-    cells = other_cells(graph)
-    if title := graph.meta["title"] if "title" in graph.meta else cells.pop("name", ""):
-        cells["_Name"] = title
-    for name in filter(None, cells):  # RDKit has no place for an unnamed column, such as an index
-        molecule.SetProp(name, cells[name])
+    title, properties = title_and_properties(graph)
+    for name, value in (properties | ({"_Name": title} if title else {})).items():
+        molecule.SetProp(name, value)
     if len(places := graph.meta.get("coordinates", ())) == len(graph):
         conformer = Chem.Conformer(len(graph))
         for node, place in enumerate(places):
@@ -183,6 +182,26 @@ def to_rdkit(graph: Graph) -> Any:
         conformer.Set3D(bool(graph.meta.get("is_3d", any(z for *_, z in places))))
         molecule.AddConformer(conformer)
     return molecule.GetMol()
+
+
+def with_given_atoms(graph: Graph) -> Any:
+    """Give a molecule back its hydrogen atoms and its atom order, to which properties may refer."""
+    molecule, order = to_rdkit(graph), list(graph.meta.get("names", ()))
+    if (hydrogens := graph.meta.get("hydrogen_atoms")) and molecule.GetNumConformers():
+        owners = sorted({node for node, *_ in hydrogens})
+        molecule = Chem.AddHs(molecule, addCoords=True, onlyOnAtoms=owners)
+        waiting: dict[int, list[Any]] = {node: [] for node in owners}
+        for node, *atom_and_place in hydrogens:
+            waiting[node].append(atom_and_place)
+        for atom in range(len(graph), molecule.GetNumAtoms()):
+            known = waiting[molecule.GetAtomWithIdx(atom).GetNeighbors()[0].GetIdx()]
+            number, place = known.pop(0) if known else (len(graph) + len(hydrogens), None)
+            order.append(number)
+            if place:
+                molecule.GetConformer().SetAtomPosition(atom, place)
+    if len(order) == molecule.GetNumAtoms() and all(type(number) is int for number in order):
+        return Chem.RenumberAtoms(molecule, sorted(range(len(order)), key=order.__getitem__))
+    return molecule
 
 
 def smiles_of(graph: Graph) -> str:
@@ -199,6 +218,20 @@ def other_cells(graph: Graph) -> dict[str, str]:
     """Return the molecule's name and properties, without a cell that holds the molecule itself."""
     cells = graph.meta.get("cells", {}).items()
     return {name: str(value) for name, value in cells if name != graph.meta.get("column")}
+
+
+def as_cells(molecule: Any, properties: dict[str, str]) -> dict[str, Any]:
+    """Return the `meta` for these. The title is the cell `name`, unless a property has that."""
+    title = molecule.GetProp("_Name") if molecule.HasProp("_Name") else ""
+    if "name" in properties:
+        return {"cells": properties, "title": title}
+    return {"cells": ({"name": title} if title else {}) | properties}
+
+
+def title_and_properties(graph: Graph) -> tuple[str, dict[str, str]]:
+    """Invert `as_cells`. An unnamed column, such as an index, is no property."""
+    cells = {name: value for name, value in other_cells(graph).items() if name}
+    return graph.meta["title"] if "title" in graph.meta else cells.pop("name", ""), cells
 
 
 def scaffold_of(graph: Graph) -> str:
@@ -284,15 +317,6 @@ def _refuse_other_radicals(atoms: list[Any], graph: Graph) -> None:
             raise InputError(
                 f"the radical on {atom.GetSymbol()} cannot be kept: its valence implies another"
             )
-
-
-def _properties(molecule: Any) -> dict[str, Any]:
-    """Return the `cells`. The title is the cell `name`, unless a property has taken that."""
-    title = molecule.GetProp("_Name") if molecule.HasProp("_Name") else ""
-    cells = {key: molecule.GetProp(key) for key in molecule.GetPropNames()}
-    if "name" in cells:
-        return {"cells": cells, "title": title}
-    return {"cells": ({"name": title} if title else {}) | cells}
 
 
 @contextmanager

@@ -292,3 +292,27 @@ def test_a_cell_is_not_cut_short(tmp_path, cell):
     (tmp_path / "a.csv").write_text(f'smiles,y\n"C |^1:0|\n",1\n{cell},2\n')
     with pytest.raises(FormatError, match=r"a\.csv:4: .* follows the SMILES"):
         raam.read(tmp_path / "a.csv", column="smiles")
+
+
+def test_every_property_of_a_record_is_kept():
+    block = Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
+    items = "> <_id>\n7\n \n> <IC50> (1)\n>100\n\n> <IC50>\n3\n\n> <none>\n\n> DT12\na\nb\n\n$$$$\n"
+    (graph,) = loads(block + items, "sdf")
+    cells = {"_id": "7", "IC50": ">100", "IC50.1": "3", "none": "", "DT12": "a\nb"}
+    assert graph.meta["cells"] == loads(dumps(graph, "sdf"), "sdf")[0].meta["cells"] == cells
+    (copy,) = records(dumps(graph, "sdf"))
+    assert {name: copy.GetProp(name) for name in cells} == cells
+
+
+@pytest.mark.parametrize("between", ["", "> <a>\n1\n\n"])
+def test_molfiles_that_were_joined_without_an_end_are_not_taken_for_one(between):
+    block = "ethanol" + Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
+    line = (block + between).count("\n") + 1
+    with pytest.raises(FormatError, match=f"line {line}: the text 'ethanol' is in no property"):
+        loads(block + between + block, "sdf")
+
+
+def test_what_rdkit_fails_to_write_is_refused(capfd):
+    with pytest.raises(FormatError, match="RDKit cannot write it"):
+        dumps(molecule("[*+]"), "sdf")
+    assert capfd.readouterr().err == ""

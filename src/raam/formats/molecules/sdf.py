@@ -3,16 +3,27 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from raam.errors import FormatError
 from raam.formats.molecules import smiles
 from raam.formats.molecules.parsing import parsed
+from raam.formats.syntax import quoted
+from raam.formats.table import distinct
 from raam.graph import Graph
-from raam.integrations.rdkit import Chem, from_rdkit, rdBase, to_rdkit
+from raam.integrations.rdkit import (
+    Chem,
+    as_cells,
+    from_rdkit,
+    rdBase,
+    title_and_properties,
+    with_given_atoms,
+)
 
 ALWAYS_KEPT, KNOWN_ATTRIBUTES, same = smiles.ALWAYS_KEPT, smiles.KNOWN_ATTRIBUTES, smiles.same
-_END = "$$$$"
+_END, _ATOMS_END = "$$$$", "M  END"
 _COUNTS = re.compile(r"[ \d]{6}.*V[23]000\s*")
 _HEADER_LINES = 3
 
@@ -36,17 +47,43 @@ def _record(lines: list[str], number: int) -> Graph | FormatError:
     # The title may be empty, so only the line of counts tells where the record starts.
     counts = next((n for n, line in enumerate(lines) if _COUNTS.fullmatch(line)), _HEADER_LINES)
     blank = min(counts - _HEADER_LINES, next(n for n, line in enumerate(lines) if line.strip()))
-    text = "\n" * -blank + "\n".join(lines[max(0, blank) :]) + f"\n\n{_END}\n"
+    stop = next((n + 1 for n in range(counts, len(lines)) if lines[n].startswith(_ATOMS_END)), None)
+    text = "\n" * -blank + "\n".join(lines[max(0, blank) : stop]) + f"\n\n{_END}\n"
+    try:
+        properties = _properties(lines[stop:], number + stop) if stop else {}
+    except FormatError as error:
+        return error
     records = Chem.ForwardSDMolSupplier(io.BytesIO(text.encode()), removeHs=False)
-    records.SetProcessPropertyLists(False)
     version = {"v3000": True} if "\nM  V30 BEGIN CTAB" in text else {}  # it has more decimals
-    return parsed(lambda: next(records, None), _with_header, number + max(0, blank), **version)
+    convert = partial(_with_header, properties=properties)
+    return parsed(lambda: next(records, None), convert, number + max(0, blank), **version)
 
 
-def _with_header(molecule: Any) -> Graph:
+def _properties(lines: list[str], first: int) -> dict[str, str]:
+    """RDKit's reader would drop repeated and private names, and all that follows a stray line."""
+    names: list[str] = []
+    values: list[list[str]] = []
+    for number, (above, line) in enumerate(pairwise(["", *lines]), first):
+        if line.startswith(">") and not above.strip():
+            names.append(found[1] if (found := re.search("<(.*)>", line)) else line[1:].strip())
+            values.append([])
+        elif values and above:
+            values[-1].append(line)
+        elif line.strip():
+            raise FormatError(
+                f"the text {quoted(line)} is in no property; a blank line ends a property's "
+                f"value, and a line {_END} must end each molecule",
+                number,
+            )
+    texts = ("\n".join(value).rstrip() for value in values)
+    return dict(zip(distinct(names), texts, strict=True))
+
+
+def _with_header(molecule: Any, properties: dict[str, str]) -> Graph:
     flagged = molecule.HasProp("_MolFileChiralFlag") and molecule.GetIntProp("_MolFileChiralFlag")
     header = {"chiral_flag": int(flagged), "comment": molecule.GetProp("_MolFileComments")}
-    return from_rdkit(molecule).with_meta(**{key: value for key, value in header.items() if value})
+    meta = {key: value for key, value in header.items() if value}
+    return from_rdkit(molecule).with_meta(**meta, **as_cells(molecule, properties))
 
 
 def render(graphs: Sequence[Graph]) -> str:
@@ -56,34 +93,22 @@ def render(graphs: Sequence[Graph]) -> str:
 
 
 def _record_text(graph: Graph) -> str:
-    text = Chem.SDWriter.GetText(_as_in_its_file(graph), force_v3000=bool(graph.meta.get("v3000")))
-    title, program, _, rest = text.split("\n", 3)
-    return "\n".join([title, program, str(graph.meta.get("comment", "")).replace("\n", " "), rest])
-
-
-def _as_in_its_file(graph: Graph) -> Any:
-    """Give a molecule back its hydrogen atoms and its atom order, to which properties may refer."""
-    molecule, order = to_rdkit(graph), list(graph.meta.get("names", ()))
-    if (hydrogens := graph.meta.get("hydrogen_atoms")) and molecule.GetNumConformers():
-        owners = sorted({node for node, *_ in hydrogens})
-        molecule = Chem.AddHs(molecule, addCoords=True, onlyOnAtoms=owners)
-        waiting: dict[int, list[Any]] = {node: [] for node in owners}
-        for node, *atom_and_place in hydrogens:
-            waiting[node].append(atom_and_place)
-        for atom in range(len(graph), molecule.GetNumAtoms()):
-            known = waiting[molecule.GetAtomWithIdx(atom).GetNeighbors()[0].GetIdx()]
-            number, place = known.pop(0) if known else (len(graph) + len(hydrogens), None)
-            order.append(number)
-            if place:
-                molecule.GetConformer().SetAtomPosition(atom, place)
-    written = molecule
-    if len(order) == molecule.GetNumAtoms() and all(type(number) is int for number in order):
-        written = Chem.RenumberAtoms(molecule, sorted(range(len(order)), key=order.__getitem__))
-    for name in molecule.GetPropNames(includePrivate=True):
-        text = molecule.GetProp(name)
-        if "\n" in (text if name == "_Name" else name) or re.search(r"\n\n|^\$\$\$\$", text, re.M):
+    molecule, (title, properties) = with_given_atoms(graph), title_and_properties(graph)
+    molecule.SetIntProp("_MolFileChiralFlag", bool(graph.meta.get("chiral_flag")))
+    try:
+        text = Chem.MolToMolBlock(molecule, forceV3000=bool(graph.meta.get("v3000")))
+    except RuntimeError as error:
+        raise FormatError(f"RDKit cannot write it: {' '.join(str(error).split())[:60]}") from None
+    _, program, _, rest = text.split("\n", 3)
+    if "\n" in title:
+        raise FormatError("its name has a line break")
+    parts = [
+        f"{title}\n{program}",
+        str(graph.meta.get("comment", "")).replace("\n", " "),
+        rest[:-1],
+    ]
+    for name, value in properties.items():
+        if "\n" in name or re.search(r"(?:\A|\n)(?:\n|\$\$\$\$|\s+\n>)", value):
             raise FormatError(f"the line breaks in the property {name!r} would end it early")
-        written.SetProp(name, text)
-    if graph.meta.get("chiral_flag"):
-        written.SetIntProp("_MolFileChiralFlag", 1)
-    return written
+        parts.append(f">  <{name}>  \n{value}\n")
+    return "\n".join([*parts, _END, ""])
