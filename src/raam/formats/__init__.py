@@ -18,6 +18,7 @@ returns text. `reading` and `writing` do the rest once for all of them. `parse` 
   next block gets that as `header`.
 - `same(graph, copy)`: whether a graph that reads back unequal is only spelled differently.
 - `ALWAYS_KEPT`: attributes that are part of the structure, which `keep` leaves alone.
+- `narrowed(graph)`: the usual form of a graph from which `keep` has taken attributes.
 - `KNOWN_ATTRIBUTES`: names that `keep` accepts even if a file never uses them.
 """
 

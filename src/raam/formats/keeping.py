@@ -28,13 +28,14 @@ def keeping(
         )
 
     for graph in graphs:
-        yield Graph(
+        kept = Graph(
             [(label, narrow(attributes)) for label, attributes in graph.nodes()],
             [(e.source, e.target, e.label, narrow(e.attributes)) for e in graph.edges()],
             roots=graph.roots,
             directed=graph.directed,
             meta=graph.meta,
         )
+        yield module.narrowed(kept) if hasattr(module, "narrowed") and kept != graph else kept
     known = {"label", *present, *always, *getattr(module, "KNOWN_ATTRIBUTES", ())}
     for name in names:
         if name.casefold() not in {key.casefold() for key in known}:

@@ -31,6 +31,7 @@ _BOND_LABELS = {
 _BOND_TYPES = {label: kind for kind, label in _BOND_LABELS.items()} | {"<-": _TYPE.DATIVE}
 _TURNS = [Chem.ChiralType.CHI_TETRAHEDRAL_CW, Chem.ChiralType.CHI_TETRAHEDRAL_CCW]
 _CHIRALITIES, _SIDES = ["cw", "ccw"], ["cis", "trans"]
+_BY_NODE = ("names", "coordinates", "hydrogen_atoms")  # the `meta` that follows the numbering
 _ONLY_DRAWN = ("SUP", "MUL")  # substance groups that abbreviate atoms which are all there
 _MOST_ATOMS = 5_000  # RDKit's SMILES writer recurses, and its ranking is quadratic on chains
 _UNMAPPED = Chem.RemoveHsParameters()
@@ -202,6 +203,14 @@ def with_given_atoms(graph: Graph) -> Any:
     if len(order) == molecule.GetNumAtoms() and all(type(number) is int for number in order):
         return Chem.RenumberAtoms(molecule, sorted(range(len(order)), key=order.__getitem__))
     return molecule
+
+
+def made_canonical(graph: Graph) -> Graph:
+    """Return the one graph of a molecule that has lost attributes, which had set atoms apart."""
+    fresh = from_rdkit(with_given_atoms(graph))
+    by_node = {key: fresh.meta[key] for key in _BY_NODE if key in graph.meta and key in fresh.meta}
+    meta = {**graph.meta, **by_node}
+    return Graph(fresh.nodes(), fresh.edges(), roots=fresh.roots, directed=False, meta=meta)
 
 
 def smiles_of(graph: Graph) -> str:

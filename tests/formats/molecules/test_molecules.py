@@ -316,3 +316,27 @@ def test_what_rdkit_fails_to_write_is_refused(capfd):
     with pytest.raises(FormatError, match="RDKit cannot write it"):
         dumps(molecule("[*+]"), "sdf")
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("smiles", [*MOLECULES, "C[C@H](O)[C@@H](C)N.[2H][C@H](C)O"])
+def test_what_is_not_kept_leaves_no_trace(smiles):
+    plain = Chem.MolFromSmiles(smiles)
+    Chem.RemoveStereochemistry(plain)
+    assert loads(smiles, "smiles", keep=["isotope", "map"]) == [molecule(Chem.MolToSmiles(plain))]
+    for keep, given in ([], plain), (["chirality", "stereo"], Chem.MolFromSmiles(smiles)):
+        for atom in given.GetAtoms():
+            atom.SetIsotope(0)
+            atom.SetAtomMapNum(0)
+        expected = molecule(Chem.CanonSmiles(Chem.MolToSmiles(given)))
+        assert loads(smiles, "smiles", keep=keep) == [expected]
+
+
+def test_coordinates_follow_the_atoms_when_attributes_are_left_out():
+    given = Chem.AddHs(Chem.MolFromSmiles("[2H]O[CH2:9]C[NH2:1]"))
+    AllChem.EmbedMolecule(given, randomSeed=1)
+    (graph,) = loads(Chem.SDWriter.GetText(given), "sdf", keep=[])
+    assert graph == molecule("NCCO")
+    (copy,) = records(dumps(graph, "sdf"), removeHs=False)
+    assert [a.GetSymbol() for a in copy.GetAtoms()] == [a.GetSymbol() for a in given.GetAtoms()]
+    places = (each.GetConformer().GetPositions() for each in (copy, given))
+    np.testing.assert_allclose(*places, atol=1e-4)

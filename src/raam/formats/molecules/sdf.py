@@ -22,7 +22,8 @@ from raam.integrations.rdkit import (
     with_given_atoms,
 )
 
-ALWAYS_KEPT, KNOWN_ATTRIBUTES, same = smiles.ALWAYS_KEPT, smiles.KNOWN_ATTRIBUTES, smiles.same
+ALWAYS_KEPT, KNOWN_ATTRIBUTES = smiles.ALWAYS_KEPT, smiles.KNOWN_ATTRIBUTES
+same, narrowed = smiles.same, smiles.narrowed
 _END, _ATOMS_END = "$$$$", "M  END"
 _COUNTS = re.compile(r"[ \d]{6}.*V[23]000\s*")
 _HEADER_LINES = 3

@@ -16,6 +16,7 @@ from raam.integrations.rdkit import (
     Chem,
     from_rdkit,
     graph_of,
+    made_canonical,
     other_cells,
     same_molecule,
     smiles_of,
@@ -23,7 +24,7 @@ from raam.integrations.rdkit import (
 
 ALWAYS_KEPT = ("hydrogens", "charge")
 KNOWN_ATTRIBUTES = (*ATOM_ATTRIBUTES, "stereo")
-left_open, same = one_item_a_line, same_molecule
+left_open, same, narrowed = one_item_a_line, same_molecule, made_canonical
 
 # The bars hold CXSMILES extensions.
 _NAMED = re.compile(r"([^\s,;]+(?:\s+\|[^|]*\|)?)[\s,;]*(.*)", re.DOTALL)
