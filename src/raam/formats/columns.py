@@ -55,6 +55,19 @@ def graphs_in_column(
             yield graph.with_meta(line=line, column=names[position], cells=row)
 
 
+def as_rows(graphs: list[Graph], column: str) -> Iterator[Graph]:
+    """Give the graphs one table: this column, and one for each name in any of their `cells`."""
+    rows = [
+        {key: cell for key, cell in meta.get("cells", {}).items() if key != meta.get("column")}
+        for meta in (graph.meta for graph in graphs)
+    ]
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    names = table.distinct([column, *keys])
+    for graph, row in zip(graphs, rows, strict=True):
+        cells = ["", *(str(row.get(key, "")) for key in keys)]
+        yield graph.with_meta(column=column, cells=dict(zip(names, cells, strict=True)))
+
+
 def table_text(
     graphs: Iterable[Graph], separator: str, spell: Callable[[Graph, int], str]
 ) -> Iterator[str]:

@@ -13,7 +13,7 @@ from typing import Any
 from raam._util.files import PathLike, replacing
 from raam.errors import FormatError, InputError
 from raam.formats.catalog import format_named, format_of, module_of, suffix_of
-from raam.formats.columns import table_text
+from raam.formats.columns import as_rows, table_text
 from raam.formats.compression import compression_of
 from raam.formats.lookalikes import BRACKET_FORMATS, BRACKET_SUFFIXES
 from raam.formats.parsing import parse_text
@@ -64,8 +64,11 @@ def _file_texts(graphs: Iterator[Graph], path: PathLike, format: str | None) -> 
     start, suffix = list(islice(graphs, 1)), suffix_of(path)
     meta, graphs = start[0].meta if start else {}, chain(start, graphs)
     is_table = suffix in _SEPARATORS and "column" in meta
+    own = "smiles" if meta.get("molecule") else None
     if is_table:
-        format = format or meta.get("format", "smiles" if meta.get("molecule") else None)
+        format = format or meta.get("format", own)
+    elif suffix in _SEPARATORS and (format or own) == "smiles":
+        is_table, format, graphs = True, "smiles", as_rows(list(graphs), "smiles")
     elif suffix in BRACKET_SUFFIXES and start:
         format = format or _bracket_format(start[0])
     name = format_of(path, format)

@@ -323,11 +323,11 @@ def test_what_is_not_kept_leaves_no_trace(smiles):
     plain = Chem.MolFromSmiles(smiles)
     Chem.RemoveStereochemistry(plain)
     assert loads(smiles, "smiles", keep=["isotope", "map"]) == [molecule(Chem.MolToSmiles(plain))]
-    for keep, given in ([], plain), (["chirality", "stereo"], Chem.MolFromSmiles(smiles)):
-        for atom in given.GetAtoms():
+    for keep, bare in ([], plain), (["chirality", "stereo"], Chem.MolFromSmiles(smiles)):
+        for atom in bare.GetAtoms():
             atom.SetIsotope(0)
             atom.SetAtomMapNum(0)
-        expected = molecule(Chem.CanonSmiles(Chem.MolToSmiles(given)))
+        expected = molecule(Chem.CanonSmiles(Chem.MolToSmiles(bare)))
         assert loads(smiles, "smiles", keep=keep) == [expected]
 
 
@@ -340,3 +340,13 @@ def test_coordinates_follow_the_atoms_when_attributes_are_left_out():
     assert [a.GetSymbol() for a in copy.GetAtoms()] == [a.GetSymbol() for a in given.GetAtoms()]
     places = (each.GetConformer().GetPositions() for each in (copy, given))
     np.testing.assert_allclose(*places, atol=1e-4)
+
+
+def test_any_molecules_make_a_table_with_all_their_properties(tmp_path):
+    first, second = Chem.MolFromSmiles("OCC"), Chem.MolFromSmiles("N")
+    first.SetProp("_Name", "ethanol, dry")
+    second.SetProp("pKa", "9.2")
+    graphs = loads(Chem.SDWriter.GetText(first) + Chem.SDWriter.GetText(second), "sdf")
+    raam.write(graphs, tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text() == 'smiles,name,pKa\nCCO,"ethanol, dry",\nN,,9.2\n'
+    assert raam.read(tmp_path / "a.csv", column="smiles") == graphs

@@ -103,11 +103,7 @@ def _record_text(graph: Graph) -> str:
     _, program, _, rest = text.split("\n", 3)
     if "\n" in title:
         raise FormatError("its name has a line break")
-    parts = [
-        f"{title}\n{program}",
-        str(graph.meta.get("comment", "")).replace("\n", " "),
-        rest[:-1],
-    ]
+    parts = [title, program, str(graph.meta.get("comment", "")).replace("\n", " "), rest[:-1]]
     for name, value in properties.items():
         if "\n" in name or re.search(r"(?:\A|\n)(?:\n|\$\$\$\$|\s+\n>)", value):
             raise FormatError(f"the line breaks in the property {name!r} would end it early")

@@ -142,9 +142,7 @@ def _molecule(smiles: str, line: int, **meta: Any) -> Graph | FormatError:
         return FormatError("the stereochemistry of an allene cannot be kept", line)
     if "|" in smiles or "[H:" in smiles:
         return parsed(lambda: Chem.MolFromSmiles(smiles, _WITH_HYDROGENS), from_rdkit, line, **meta)
-    return parsed(
-        lambda: Chem.MolFromSmiles(smiles), lambda found: graph_of(found)[0], line, **meta
-    )
+    return parsed(lambda: Chem.MolFromSmiles(smiles), lambda mol: graph_of(mol)[0], line, **meta)
 
 
 def render(graphs: Sequence[Graph], header: _Header | tuple[()] | None = None) -> str:
