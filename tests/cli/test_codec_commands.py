@@ -258,3 +258,12 @@ assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], input=TREES.encode(), check=True)
     assert raam.read("p.ptb") == raam.read("in.ptb")
+
+
+def test_a_wildcard_after_the_output_option_replaces_no_file(cli):
+    Path("a.ptb").write_text("(S mine)")
+    refused(cli("convert", "-o", "a.ptb", "in.ptb"), "a.ptb: exists", "put -o after the inputs")
+    assert Path("a.ptb").read_text() == "(S mine)"
+    for arguments in "-o new.ptb in.ptb", "-o b.amr in.ptb", "-o b.amr in.ptb", "in.ptb -o a.ptb":
+        assert cli("convert", *arguments.split()).status == 0
+    assert raam.read("a.ptb") == raam.read("in.ptb")

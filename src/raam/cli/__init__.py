@@ -15,6 +15,7 @@ from raam.cli import (
     predictors,
     reproduce,
     search,
+    shared,
     show,
     structures,
     transducers,
@@ -62,6 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
+            shared.check_no_wildcard_output(sys.argv[1:] if arguments is None else arguments)
             app(arguments, prog_name="raam")
         finally:
             sys.stdout.flush()

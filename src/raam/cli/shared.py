@@ -127,6 +127,18 @@ def check_output(output: str | Path, *inputs: str | Path, kind: Kind | None = No
         check_replaceable(path, kind)
 
 
+def check_no_wildcard_output(arguments: Sequence[str]) -> None:
+    """Refuse what a shell makes of `-o *.ptb`: the first file would be lost as the output."""
+    for option, output, following in zip(arguments, arguments[1:], arguments[2:], strict=False):
+        if option in ("-o", "--output"):
+            first, second = Path(output), Path(following)
+            if first.is_file() and second.is_file() and first.suffix == second.suffix:
+                raise raam.InputError(
+                    f"{output}: exists and is followed by {following}, as after a wildcard; "
+                    f"to replace it, put {option} after the inputs"
+                )
+
+
 def check_vector_output(output: Path, *inputs: str | Path) -> None:
     """`check_output` for a `.npy` file and its side file."""
     from raam.jobs.side_files import side_path
