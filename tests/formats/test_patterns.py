@@ -120,3 +120,17 @@ def test_wildcards_may_be_words_that_the_format_lacks():
 def test_bad_patterns(format, pattern, reason):
     with pytest.raises(raam.FormatError, match=reason):
         parse_pattern(pattern, format, "_", "...")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "source", "expected"),
+    [
+        ("@cache\ndef _(...): ...", "@cache\ndef f() -> int: pass\n@other\ndef g(): pass", 1),
+        ("def _(..., **_): ...", "def f(a=1, **b): pass\ndef g(a=1): pass", 1),
+        ("try: ...\nexcept A: ...", "try: f()\nexcept A: g()\nexcept B: g()\nfinally: h()", 1),
+        ("try: f()\nexcept A: ...", "try: f()\nexcept A: g()\nfinally: h()", 0),
+        ("f(..., orelse)", "f(1, orelse, 2)", 0),
+    ],
+)
+def test_a_run_covers_the_optional_parts_after_those_given(pattern, source, expected):
+    assert count(pattern, source, "python") == expected

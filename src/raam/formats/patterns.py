@@ -11,6 +11,9 @@ from raam.formats.parsing import parse_text
 from raam.formats.text import plain_lines
 from raam.graph import Graph
 
+# Python's parts that may follow a body or parameters. A run there covers those not given.
+_OPTIONAL = ("decorator_list", "returns", "ExceptHandler", "orelse", "kwarg")
+
 
 def parse_pattern(text: str, format: str, any: str, any_run: str) -> Graph:
     """Return the one tree in `text`, with the wildcards as labels."""
@@ -65,7 +68,16 @@ def _python(text: str, any: str, any_run: str) -> list[Graph]:
             labels[node] = any_run
     edges = [edge for edge in tree.edges() if labels[edge.source] != any_run]
     kept = {0: 0} | {edge.target: place for place, edge in enumerate(edges, 1)}
-    return [Graph([labels[n] for n in kept], [(kept[e.source], kept[e.target]) for e in edges])]
+    nodes, links = [labels[node] for node in kept], []
+    open_parent = None  # the node whose latest children are a run and then optional parts
+    for parent, child, *_ in edges:
+        links.append((kept[parent], kept[child]))
+        if parent == open_parent and labels[child] in _OPTIONAL and tree.children(child):
+            links.append((kept[parent], len(nodes)))
+            nodes.append(any_run)
+        else:
+            open_parent = parent if labels[child] == any_run else None
+    return [Graph(nodes, links)]
 
 
 def _starred(source: str, any_run: str) -> str:
