@@ -154,3 +154,10 @@ def test_duplicates_across_files(cli):
             {"item": 5, "nodes": 9, "edits": 1, "file": "b.ptb", "line": 1},
         ]
     ]
+
+
+def test_likely_slips_are_named(cli):
+    cli("embed", "m.raam", "in.ptb", "-o", "e.npy")
+    refused(cli("search", "m.raam", "e.npy", "in.ptb"), "e.npy: expected", "`raam encode`")
+    refused(cli("find", "m.raam", "z.npy", "-e", "CCO", "-f", "smiles"), "use RDKit's")
+    refused(cli("find", "m.raam", "z.npy", "-e", "f(_)"), "read as penn, and --format")

@@ -103,10 +103,12 @@ def find(
     codec = open_model(model, "codec")
     file = VectorFile(vectors, codec)
     text = pattern if pattern_file is None else _text_of(pattern_file)
-    format = _pattern_format(format, pattern_file, next(file.metas()) if file.is_described else {})
+    is_guessed, encoded = format is None, next(file.metas()) if file.is_described else {}
+    format = _pattern_format(format, pattern_file, encoded)
+    advice = f"; it was read as {format}, and --format names another" * is_guessed
     results: list[dict[str, Any]] = []
     count = 0
-    with _naming(vectors, pattern_file or "the pattern"):
+    with _naming(vectors, pattern_file or "the pattern", advice):
         matches = codec.find_matches(
             file.mapped(), text, format, any=any, any_run=any_run, strict=not unchecked
         )
@@ -147,11 +149,11 @@ def _pattern_format(format: str | None, file: str | None, encoded: dict[str, Any
 
 
 @contextmanager
-def _naming(vectors: Path, pattern: str | None = None) -> Iterator[None]:
+def _naming(vectors: Path, pattern: str | None = None, advice: str = "") -> Iterator[None]:
     """Put the name of the file at fault in an error."""
     try:
         yield
     except VectorError as error:
         raise VectorError(error.reason, error.items, str(vectors)) from None
     except raam.FormatError as error:
-        raise raam.FormatError(error.reason, error.line, pattern) from None
+        raise raam.FormatError(error.reason + advice, error.line, pattern) from None

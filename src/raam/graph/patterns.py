@@ -36,6 +36,8 @@ class Pattern:
     """
 
     def __init__(self, tree: Graph, any: str = ANY, any_run: str = ANY_RUN) -> None:
+        if not tree.directed:
+            raise InputError("a pattern is a directed tree; for molecules, use RDKit's own search")
         if not tree.is_tree:
             raise InputError("a pattern is one tree: it has one root, no shared node and no cycle")
         self._parts = [_part(tree, node, any, any_run) for node in range(len(tree))]

@@ -44,6 +44,12 @@ class VectorFile:
                 self.is_described, writer = self._agrees_with(side), side.model
             if self.is_described and writer != model.fingerprint:
                 raise InputError(f"{path}: these vectors were written with another model")
+        if whole.shape[1:] != (self._dim,):
+            found = f"width {whole.shape[1]}" if whole.ndim == 2 else f"shape {whole.shape}"
+            raise InputError(
+                f"{path}: expected vectors of width {self._dim}, as `raam encode` writes with this "
+                f"model, found {found}"
+            )
 
     def mapped(self) -> np.ndarray:
         """Return the whole array, unchecked, without reading it."""

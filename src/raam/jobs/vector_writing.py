@@ -96,8 +96,6 @@ def _appendable(path: PathLike, model: Any, dtype: str | None) -> VectorFile:
             f"{path}: has changed since {side_path(path)} was written; "
             "encode again, or delete that side file to append without it"
         )
-    if old.mapped().shape[1:] != (model.dim,):
-        raise InputError(f"{path}: does not hold vectors of the model's width, {model.dim:,}")
     held = old.dtype.name
     with Path(path).open("rb") as stream:
         header = npy_header(old.rows, model.dim, held)
