@@ -35,7 +35,12 @@ def keeping(
             directed=graph.directed,
             meta=graph.meta,
         )
-        yield module.narrowed(kept) if hasattr(module, "narrowed") and kept != graph else kept
+        if hasattr(module, "narrowed") and kept != graph:
+            try:
+                kept = module.narrowed(kept)
+            except InputError as error:
+                raise InputError(f"{graph.place}: without some attributes, {error}") from None
+        yield kept
     known = {"label", *present, *always, *getattr(module, "KNOWN_ATTRIBUTES", ())}
     for name in names:
         if name.casefold() not in {key.casefold() for key in known}:

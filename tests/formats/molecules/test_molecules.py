@@ -350,3 +350,8 @@ def test_any_molecules_make_a_table_with_all_their_properties(tmp_path):
     raam.write(graphs, tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text() == 'smiles,name,pKa\nCCO,"ethanol, dry",\nN,,9.2\n'
     assert raam.read(tmp_path / "a.csv", column="smiles") == graphs
+
+
+def test_a_molecule_that_fails_without_its_attributes_is_named():
+    with pytest.raises(raam.InputError, match="line 2: without some attributes, RDKit refuses"):
+        loads("C\nC[C@H](N)C(:O)[O-]", "smiles", keep=[])
