@@ -28,13 +28,19 @@ def keeping(
         )
 
     for graph in graphs:
-        yield Graph(
+        kept = Graph(
             [(label, narrow(attributes)) for label, attributes in graph.nodes()],
             [(e.source, e.target, e.label, narrow(e.attributes)) for e in graph.edges()],
             roots=graph.roots,
             directed=graph.directed,
             meta=graph.meta,
         )
+        if hasattr(module, "narrowed") and kept != graph:
+            try:
+                kept = module.narrowed(kept)
+            except InputError as error:
+                raise InputError(f"{graph.place}: without some attributes, {error}") from None
+        yield kept
     known = {"label", *present, *always, *getattr(module, "KNOWN_ATTRIBUTES", ())}
     for name in names:
         if name.casefold() not in {key.casefold() for key in known}:

@@ -151,9 +151,37 @@ def test_a_record_keeps_its_comment_line():
     assert copy.GetProp("_MolFileComments") == "batch 7"
 
 
-def test_columns_come_back_under_one_header_in_a_long_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("row", ["C\tm 1\n", "C\tsmiles\n", "C\tbest_smiles\n"])
+def test_a_name_with_the_word_smiles_is_no_header(row):
+    assert len(loads(row * 3, "smiles")) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("CCO a\nC1CC bad_smiles\nCCN b\n", 2),
+        ("C1CC bad_smiles\nCCO a\nCCN b\n", 1),
+        ("CCO a\nCCN b\nC1CC bad_smiles\n", 3),
+        ("name,smiles\nbad_smiles,C1CC\na,CCO\nits_smiles,CCN\n", 2),
+    ],
+)
+def test_an_invalid_row_with_the_word_smiles_is_no_header(tmp_path, text, line):
+    (tmp_path / "a.smi").write_text(text)
+    skipped = []
+    found = raam.read(tmp_path / "a.smi", on_invalid=skipped.append)
+    assert found == [molecule("CCO"), molecule("CCN")]
+    assert [error.line for error in skipped] == [line]
+
+
+def test_quoted_cells_and_repeated_names_keep_their_columns():
+    (graph,) = loads('name,smiles,y,y\n"ethane-1,2-diol",OCCO,3,4\n', "smiles")
+    assert list(graph.meta["cells"].values()) == ["ethane-1,2-diol", "OCCO", "3", "4"]
+
+
+def test_columns_come_back_under_their_headers_in_a_long_file(tmp_path, monkeypatch):
     monkeypatch.setattr("raam.formats.compression._CHUNK_BYTES", 4096)
-    text = "smiles\tid\tlog p\n" + "".join(f"C\tm {n}\t{n % 7}\n" for n in range(4200))
+    text = "smiles\tid\n" + "C\tm\n" * 1500
+    text += "id\tsmiles\tlog p\n" + "".join(f"m {n}\tC\t{n % 7}\n" for n in range(2700))
     (tmp_path / "a.smi").write_text(text)
     raam.write(raam.Corpus(tmp_path / "a.smi"), tmp_path / "b.smi")
     assert (tmp_path / "b.smi").read_text() == text
@@ -192,6 +220,8 @@ def test_blank_lines_between_records_and_a_missing_title_line():
         ("F[Pt@SP1](Cl)(Br)I", "squareplanar stereochemistry of Pt"),
         ("CC(F)=[C@]=C(F)C", "allene"),
         ("C[C@H](F)Cl |&1:1|", "enhanced stereochemistry"),
+        ("C[C@H](F)Cl\t|o1:1|", "enhanced stereochemistry"),
+        ("CC=[C@:1]=CC", "allene"),
         ("*CC* |Sg:n:1,2::ht|", "polymer"),
         ("*C |$Ph;$|", "atom label 'Ph'"),
         ("C" * 5001, "5,000 atoms"),
@@ -248,3 +278,80 @@ def test_without_the_extra_the_message_has_the_command():
     result = subprocess.run(command, input="C", text=True, capture_output=True)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert "`pip install rdkit`" in result.stderr
+
+
+def test_a_hydrogen_with_an_atom_map_stays_an_atom():
+    graph = molecule("[H:1][C@:2]([H])(F)O[H:3]")
+    assert sorted(node["map"] for node in graph.attributes if "map" in node) == [1, 2, 3]
+    assert graph.labels.count("H") == 2
+    assert loads(dumps(graph, "sdf"), "sdf") == loads(dumps(graph, "smiles"), "smiles") == [graph]
+
+
+@pytest.mark.parametrize("cell", ["CC O", '"CCO, CCN"', '"CCO;CCN"', '"CCO\nCCN"'])
+def test_a_cell_is_not_cut_short(tmp_path, cell):
+    (tmp_path / "a.csv").write_text(f'smiles,y\n"C |^1:0|\n",1\n{cell},2\n')
+    with pytest.raises(FormatError, match=r"a\.csv:4: .* follows the SMILES"):
+        raam.read(tmp_path / "a.csv", column="smiles")
+
+
+def test_every_property_of_a_record_is_kept():
+    block = Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
+    items = "> <_id>\n7\n \n> <IC50> (1)\n>100\n\n> <IC50>\n3\n\n> <none>\n\n> DT12\na\nb\n\n$$$$\n"
+    (graph,) = loads(block + items, "sdf")
+    cells = {"_id": "7", "IC50": ">100", "IC50.1": "3", "none": "", "DT12": "a\nb"}
+    assert graph.meta["cells"] == loads(dumps(graph, "sdf"), "sdf")[0].meta["cells"] == cells
+    (copy,) = records(dumps(graph, "sdf"))
+    assert {name: copy.GetProp(name) for name in cells} == cells
+
+
+@pytest.mark.parametrize("between", ["", "> <a>\n1\n\n"])
+def test_molfiles_that_were_joined_without_an_end_are_not_taken_for_one(between):
+    block = "ethanol" + Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
+    line = (block + between).count("\n") + 1
+    with pytest.raises(FormatError, match=f"line {line}: the text 'ethanol' is in no property"):
+        loads(block + between + block, "sdf")
+
+
+def test_what_rdkit_fails_to_write_is_refused(capfd):
+    with pytest.raises(FormatError, match="RDKit cannot write it"):
+        dumps(molecule("[*+]"), "sdf")
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("smiles", [*MOLECULES, "C[C@H](O)[C@@H](C)N.[2H][C@H](C)O"])
+def test_what_is_not_kept_leaves_no_trace(smiles):
+    plain = Chem.MolFromSmiles(smiles)
+    Chem.RemoveStereochemistry(plain)
+    assert loads(smiles, "smiles", keep=["isotope", "map"]) == [molecule(Chem.MolToSmiles(plain))]
+    for keep, bare in ([], plain), (["chirality", "stereo"], Chem.MolFromSmiles(smiles)):
+        for atom in bare.GetAtoms():
+            atom.SetIsotope(0)
+            atom.SetAtomMapNum(0)
+        expected = molecule(Chem.CanonSmiles(Chem.MolToSmiles(bare)))
+        assert loads(smiles, "smiles", keep=keep) == [expected]
+
+
+def test_coordinates_follow_the_atoms_when_attributes_are_left_out():
+    given = Chem.AddHs(Chem.MolFromSmiles("[2H]O[CH2:9]C[NH2:1]"))
+    AllChem.EmbedMolecule(given, randomSeed=1)
+    (graph,) = loads(Chem.SDWriter.GetText(given), "sdf", keep=[])
+    assert graph == molecule("NCCO")
+    (copy,) = records(dumps(graph, "sdf"), removeHs=False)
+    assert [a.GetSymbol() for a in copy.GetAtoms()] == [a.GetSymbol() for a in given.GetAtoms()]
+    places = (each.GetConformer().GetPositions() for each in (copy, given))
+    np.testing.assert_allclose(*places, atol=1e-4)
+
+
+def test_any_molecules_make_a_table_with_all_their_properties(tmp_path):
+    first, second = Chem.MolFromSmiles("OCC"), Chem.MolFromSmiles("N")
+    first.SetProp("_Name", "ethanol, dry")
+    second.SetProp("pKa", "9.2")
+    graphs = loads(Chem.SDWriter.GetText(first) + Chem.SDWriter.GetText(second), "sdf")
+    raam.write(graphs, tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text() == 'smiles,name,pKa\nCCO,"ethanol, dry",\nN,,9.2\n'
+    assert raam.read(tmp_path / "a.csv", column="smiles") == graphs
+
+
+def test_a_molecule_that_fails_without_its_attributes_is_named():
+    with pytest.raises(raam.InputError, match="line 2: without some attributes, RDKit refuses"):
+        loads("C\nC[C@H](N)C(:O)[O-]", "smiles", keep=[])
