@@ -3,14 +3,19 @@
 Only the roots' results are given, so it learns in rounds. Where the output so far parts from the
 target lie cases for new rules, and where they agree lie cases that new rules must leave alone. A
 rule is kept if running it on all the pairs brings the outputs nearer to the targets.
+
+Where a label has any number of children, a rule may roam: it takes the first child that passes its
+tests, wherever that stands. Its tests are learned from single children, in place of whole nodes.
 """
 
 import functools
 import heapq
 import math
+import operator
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from raam.transducers.subtree.distance import Distance
@@ -19,10 +24,12 @@ from raam.transducers.subtree.examples import (
     Material,
     as_test,
     facts_about,
+    facts_about_child,
     separating_tests,
     templates_for,
 )
 from raam.transducers.subtree.rules import (
+    HEAD,
     Check,
     Node,
     Pass,
@@ -35,7 +42,7 @@ from raam.transducers.subtree.rules import (
     refs_in,
     size_of,
 )
-from raam.transducers.subtree.running import Builder, RuleIndex
+from raam.transducers.subtree.running import CUT_SHORT, MOST_STEPS, Builder, RuleIndex, Trail
 from raam.transducers.subtree.table import ABSENT, Pairs, SubtreeTable
 from raam.transducers.subtree.top_down.plans import gate_doubt
 
@@ -44,17 +51,38 @@ _MOST_ROUNDS, _PATIENCE = 12, 2
 _MOST_CASES, _MOST_GROUPS, _RULES_PER_GROUP = 1500, 40, 3  # in one round
 _TESTS = 1, 2, 4  # simple rules come first, since complex ones can fit mistakes by chance
 _MOVED_DEPTH, _MOVED_FIELDS, _MOST_NEW_NODES = 3, 8, 6
-_MANY_LABELS = 6  # a rule may take any root label once it has been seen to take this many
+_ODDS = 3  # loose alignments often credit the wrong node, so a rule is tried against more evidence
+_MANY_LABELS = 6, 3  # a rule, and one that roams, may take any root label after taking this many
 PLAIN = 6  # the size of a rule such as `0 - a → -a`
 _HARM = 3  # how much more harm counts than help
+_BEFORE, _AFTER = Spread("before", Ref()), Spread("after", Ref())
+# A child is deleted, or gives way to its own children.
+_EDITS = [
+    Node((Ref(bare=True),), (_BEFORE, *rest, _AFTER))
+    for rest in ((), (Spread("inside", Ref((HEAD,))),))
+]
 
 
 class _State(NamedTuple):
-    """A source subtree with its children rewritten, the rule that takes that, and the result."""
+    """A source subtree with its children rewritten, the rule that takes that, the result, and
+    the nodes that were rewritten again on the way, each with its rule."""
 
     seen: int
     rule: Rule | None
     made: int
+    later: tuple[tuple[int, Rule | None], ...] = ()
+
+    @property
+    def steps(self) -> tuple[tuple[int, Rule | None], ...]:
+        return (self.seen, self.rule), *self.later
+
+
+class _Group(NamedTuple):
+    """A kind of rule: its template, its root's label or None for any, and whether it roams."""
+
+    template: Template
+    label: str | None
+    roams: bool
 
 
 class _Trial(NamedTuple):
@@ -67,11 +95,14 @@ class _Trial(NamedTuple):
 
 
 def learn_bottom_up(
-    table: SubtreeTable, pairs: Pairs, deadline: float, plain: bool = False
+    table: SubtreeTable, pairs: Pairs, deadline: float, plain: bool = False, loose: bool = True
 ) -> Pass:
-    """Return rules, the last of which leaves a node as it is. `plain` ones are at most PLAIN."""
+    """Return rules, the last of which leaves a node as it is.
+
+    `plain` ones are at most PLAIN. Only `loose` ones roam, or have what they build rewritten again.
+    """
     # A few of the smaller pairs give most rules, and soon show if there are none.
-    sizes, distance = sorted(table.sizes[source] for source, _ in pairs), Distance(table)
+    sizes, distance = sorted(table.sizes[source] for source, _ in pairs), Distance(table, loose)
     pairs = sorted(pairs, key=lambda pair: table.sizes[pair[0]] > sizes[3 * len(sizes) // 4])
     rules: list[Rule] = []
     for count in sorted({min(count, len(pairs)) for count in (*_STAGES, len(pairs))}):
@@ -80,6 +111,10 @@ def learn_bottom_up(
         )
         for most_tests in _TESTS[:1] if plain else _TESTS:
             search.improve(most_tests)
+        if loose and search.missed() <= _HOPELESS * count:
+            # Nearness can mislead: `not(true)` holds `true`, so it looks nearer to it than `false`.
+            search.measure, search.harm = operator.ne, 1
+            search.improve(_TESTS[0])
         rules = search.rules
         if search.missed() > _HOPELESS * count or time.monotonic() >= deadline:
             break
@@ -94,6 +129,12 @@ def learn_bottom_up(
 def _price(rule: Rule) -> float:
     """One pair pays for a rule as small as `a * 1 → a`, and a larger rule needs more."""
     return 0.4 * max(rule.size - 3.5, 0.5)
+
+
+def _may_repeat(rule: Rule) -> bool:
+    """Whether `again` is a choice for it. A rule that edits one child always needs it."""
+    template = rule.template
+    return isinstance(template, Node) and bool(template.children) and template not in _EDITS
 
 
 def _names_root(test: Check) -> bool:
@@ -111,6 +152,8 @@ class _Search:
         largest: float,
     ) -> None:
         self.distance, self.largest = distance, largest
+        self.measure: Callable[[int, int], float] = distance  # by which rules are judged
+        self.harm = _HARM
         self.table, self.deadline, self.builder = table, deadline, Builder(table)
         self.rules: list[Rule] = []
         self.targets: dict[int, list[int]] = defaultdict(list)
@@ -125,7 +168,12 @@ class _Search:
             self.by_label[table.labels[node]].append(node)
             for child in table.children[node]:
                 self.parents[child].append(node)
+        tops = set(map(table.top, self.states)) if distance.loose else set()
+        arities = Counter(label for label, _ in tops)
+        self.variadic = {label for label, arity in tops if arity > 2 and arities[label] > 1}
+        self.repeated: set[int] = set()  # holds the nodes at which something is rewritten again
         self.facts = functools.cache(functools.partial(facts_about, table))
+        self.child_facts = functools.cache(functools.partial(facts_about_child, table))
         self.templates = functools.cache(self._templates)
         self._accept(self._try(rules, list(self.states), judged=False))
 
@@ -135,7 +183,10 @@ class _Search:
         for _ in range(_MOST_ROUNDS):
             if not least or idle == _PATIENCE or not self._add_rules(most_tests):
                 return
+            self._set_again(True)  # which can make the rules that spell out two steps needless
             self._prune()
+            self._set_again(False)
+            self._reorder()
             idle = 0 if (missed := self.missed()) < 0.97 * least else idle + 1
             least = min(least, missed)
 
@@ -145,20 +196,20 @@ class _Search:
 
     def _add_rules(self, most_tests: int) -> bool:
         """Try rules for the commonest kinds of mistake; return whether any was kept."""
-        groups: dict[tuple[Template, str | None], Counter[int]] = defaultdict(Counter)
+        groups: dict[_Group, Counter[tuple[int, int]]] = defaultdict(Counter)
         mistakes, settled = self._evidence()
         smallest = sorted(mistakes.items(), key=lambda item: self.table.sizes[item[0][0]])
         for (seen, wanted), count in smallest[:_MOST_CASES]:
-            for template in self.templates(seen, wanted):
+            for template, roams in self.templates(seen, wanted):
                 for label in self.table.labels[seen], None:
-                    groups[template, label][seen] += count
-        ranked = [key for key in groups if key[1] is not None or self._is_varied(groups[key])]
-        ranked = [key for key in ranked if size_of(key[0]) + 2 <= self.largest]
-        ranked.sort(key=lambda key: (-groups[key].total(), size_of(key[0])))
+                    groups[_Group(template, label, roams)][seen, wanted] += count
+        ranked = [key for key in groups if self._is_general(key, groups[key])]
+        ranked = [key for key in ranked if size_of(key.template) + 2 <= self.largest]
+        ranked.sort(key=lambda key: (-groups[key].total(), not key.roams, size_of(key.template)))
         before = self.rules
-        for template, label in ranked[:_MOST_GROUPS]:
+        for group in ranked[:_MOST_GROUPS]:
             if time.monotonic() < self.deadline:
-                self._cover(template, label, groups[template, label], settled, most_tests)
+                self._cover(group, groups[group], settled, most_tests)
         return self.rules != before
 
     def _prune(self) -> None:
@@ -166,35 +217,64 @@ class _Search:
         for rule in sorted(self.rules, key=lambda rule: -rule.size):
             if time.monotonic() >= self.deadline:
                 return
-            taken = [node for node, state in self.states.items() if state.rule is rule]
-            trial = self._try([other for other in self.rules if other is not rule], taken)
-            if trial.worse - _HARM * trial.better <= _price(rule):
+            trial = self._try([each for each in self.rules if each is not rule], self._using(rule))
+            if trial.worse - self.harm * trial.better <= _price(rule):
                 self._accept(trial)
                 continue
             paths = dict.fromkeys(test.probe.ref.path for test in rule.tests)
             for path in list(paths)[1:] if len(paths) > 2 else ():
                 tests = tuple(test for test in rule.tests if test.probe.ref.path != path)
-                wider = rule._replace(tests=tests)
+                if (wider := rule._replace(tests=tests)).roams != rule.roams:
+                    continue
                 rules = [wider if other is rule else other for other in self.rules]
                 trial = self._try(rules, self._taken_by(wider))
                 if not trial.worse and trial.better:
                     self._accept(trial)
                     rule = wider
 
+    def _set_again(self, again: bool) -> None:
+        """Have each rule's new nodes rewritten again, or not, wherever that does no harm."""
+        for rule in self.rules if self.distance.loose else ():
+            if _may_repeat(rule) and rule.again != again and time.monotonic() < self.deadline:
+                rules = [
+                    each._replace(again=again) if each is rule else each for each in self.rules
+                ]
+                if (trial := self._try(rules, self._using(rule))).better >= self.harm * trial.worse:
+                    self._accept(trial)
+
+    def _reorder(self) -> None:
+        """Put each rule first if that helps: where two match, an early round may have erred."""
+        for rule in self.rules[1:] if self.distance.loose else ():
+            if time.monotonic() < self.deadline:
+                taken = [
+                    n
+                    for n in self._taken_by(rule)
+                    if self.states[n].steps[1:] or self.states[n].rule is not rule
+                ]
+                trial = self._try([rule, *(each for each in self.rules if each is not rule)], taken)
+                if trial.better > self.harm * trial.worse:
+                    self._accept(trial)
+
+    def _using(self, rule: Rule) -> list[int]:
+        later = (n for n in self.repeated if any(r is rule for _, r in self.states[n].later))
+        return [*(node for node, state in self.states.items() if state.rule is rule), *later]
+
     def narrowed_rules(self) -> list[Rule]:
         """Return the rules, each limited to the root arity that all its nodes had, if they did."""
         arities = defaultdict[Rule | None, set[int]](set)
-        for seen, rule, _ in self.states.values():
+        for seen, rule in (step for state in self.states.values() for step in state.steps):
             arities[rule].add(len(self.table.children[seen]))
         rules = []
         for rule in self.rules:
             is_fixed = len(arities[rule]) == 1 and () not in _spread_paths(rule.template)
-            more = has_top((), arity=min(arities[rule])) if is_fixed else ()
+            more = has_top((), arity=min(arities[rule])) if is_fixed and not rule.roams else ()
             rules.append(rule._replace(tests=tuple(dict.fromkeys(rule.tests + more))))
         return rules
 
-    def _is_varied(self, cases: Iterable[int]) -> bool:
-        return len({self.table.labels[seen] for seen in cases}) >= _MANY_LABELS
+    def _is_general(self, group: _Group, cases: Iterable[tuple[int, int]]) -> bool:
+        """Whether the cases have enough root labels for a rule that names none, if it is one."""
+        labels = {self.table.labels[seen] for seen, _ in cases}
+        return group.label is not None or len(labels) >= _MANY_LABELS[group.roams]
 
     def _evidence(self) -> tuple[Counter[tuple[int, int]], dict[str, dict[int, int]]]:
         """Line outputs up with their targets, and return what that says about single nodes.
@@ -208,21 +288,27 @@ class _Search:
         met = set()
         for case in pending:
             node, wanted = case
-            seen, rule, made = self.states[node]
-            mistakes[seen, wanted] += made != wanted
+            seen, rule, made, later = self.states[node]
+            is_open = later[-1:] == ((made, None),)  # a new rule could take over from there
+            mistakes[made if is_open else seen, wanted] += made != wanted
+            if is_open and made == wanted:
+                settled[table.labels[made]][made] = made
             if case in met:
                 continue
             met.add(case)
-            fate = self.distance.alignment(seen, wanted)[1]
-            if made == wanted or (fate == "kept" and not rule):
+            if made == wanted or (not rule and self.distance.alignment(seen, wanted)[1] == "kept"):
                 settled[table.labels[node]][seen] = made
-            if rule:
+            if rule and self.distance.loose and _spread_paths(rule.template):
+                # The template does not say where a child went, but its result does.
+                origins = {self.states[n].made: n for _, n in table.near(node, _MOVED_DEPTH)[:0:-1]}
+                parts = self.distance.matches(made, wanted)
+                below = ((origins.get(table.children[made][field]), part) for field, part in parts)
+                pending += [(origin, part) for origin, part in below if origin]
+            elif rule:
                 pending += self._moved(rule.template, node, wanted)
             if made != wanted or not rule:
-                if isinstance(fate, int):
-                    pending.append((table.children[node][fate], wanted))
-                elif fate == "kept":
-                    pending += zip(table.children[node], table.children[wanted], strict=True)
+                parts = self.distance.matches(seen, wanted)
+                pending += [(table.children[node][field], part) for field, part in parts]
         return +mistakes, settled
 
     def _moved(self, template: Template, node: int, wanted: int) -> Iterator[tuple[int, int]]:
@@ -238,7 +324,8 @@ class _Search:
                 if isinstance(part, Template):
                     yield from self._moved(part, node, below)
 
-    def _templates(self, seen: int, wanted: int) -> list[Template]:
+    def _templates(self, seen: int, wanted: int) -> list[tuple[Template, bool]]:
+        """Return templates that give what is wanted, each with whether its rule is to roam."""
         table, subtrees = self.table, defaultdict[int, list[Template]](list)
         labels: dict[str, Ref] = {}
         runs: dict[tuple[int, ...], Ref] = {}
@@ -249,57 +336,91 @@ class _Search:
                 runs.setdefault(table.children[part], Ref(path))
         materials = (Material(subtrees, a, b) for a in ({}, labels) for b in ({}, runs))
         found = (templates_for(table, wanted, each, _MOST_NEW_NODES) for each in materials)
-        return list(dict.fromkeys(template for some in found for template in some))
+        options = [(each, False) for some in found for each in some]
+        if table.labels[seen] in self.variadic:
+            options += [(t, True) for t, _ in options if not any(r.path for r in refs_in(t))]
+            options += [(edit, True) for edit in _EDITS if self._heads(edit, seen, wanted)]
+        return list(dict.fromkeys(options))
+
+    def _heads(self, template: Template, seen: int, wanted: int) -> list[int]:
+        """Return the children for which a roaming template gives, or nears, what is wanted."""
+        children, distance = self.table.children[seen], self.distance
+        if template not in _EDITS:
+            return list(children)
+        if not isinstance(fate := distance.alignment(seen, wanted)[1], tuple):
+            return []
+        heads = []
+        for self.builder.head in set(range(len(children))) - dict(fate).keys():
+            if distance(self.builder.build(template, seen), wanted) < distance(seen, wanted) - 1e-6:
+                heads.append(children[self.builder.head])
+        return heads
 
     def _cover(
         self,
-        template: Template,
-        label: str | None,
-        cases: Counter[int],
+        group: _Group,
+        cases: Counter[tuple[int, int]],
         settled: dict[str, dict[int, int]],
         most_tests: int,
     ) -> None:
-        """Add rules with this template for as many of the cases as pay for them."""
-        build, index = self.builder.build, RuleIndex(self.rules)
-        left = []
-        for seen in cases:  # an earlier group of this round may have seen to it
-            number = index.first(self.builder, seen)
-            now = seen if number is None else build(self.rules[number].template, seen)
-            if build(template, seen) != now:
-                left.append(seen)
+        """Add rules of this kind for as many of the cases as pay for them."""
+        template, index = group.template, RuleIndex(self.rules)
+        # An earlier group of this round may have seen to some.
+        left = [(seen, wanted) for seen, wanted in cases if self._state(index, seen).made != wanted]
         if not left:
             return
-        others = settled.values() if label is None else [settled[label]]
-        made = (
-            (seen, build(template, seen), right) for some in others for seen, right in some.items()
-        )
-        unwanted = [
-            self.facts(seen)
-            for seen, found, right in made
-            if found not in (ABSENT, right) and seen not in cases
-        ]
+        others = settled.values() if group.label is None else [settled[group.label]]
+        unwanted = self._against(group, {seen for seen, _ in cases}, others)
+        odds = _ODDS if self.distance.loose else 1
+        most_tests += self.distance.loose and group.label is None  # in place of that of the label
         for _ in range(_RULES_PER_GROUP):
             best, most, covered = None, 0.0, left
-            wanted = [self.facts(seen) for seen in left]
-            for tests, passing in separating_tests(wanted, unwanted, most_tests):
+            wanted = [self._case_facts(group, *case) for case in left]
+            for tests, passing in separating_tests(wanted, unwanted, most_tests, odds):
                 rule = Rule(0, _completed(tests, passing, template), template)
-                taken = [seen for seen in left if self.builder.passes(rule.tests, seen)]
+                if rule.roams != group.roams:
+                    continue
+                rule, index = rule._replace(again=template in _EDITS), RuleIndex([rule])
+                taken = [case for case in left if index.first(self.builder, case[0]) is not None]
                 if best is None:
                     covered = taken
-                if rule.size > self.largest or (label is None and not self._is_varied(taken)):
+                if rule.size > self.largest or not self._is_general(group, taken):
                     continue
-                for trial in self._placed(rule):
-                    if (gain := trial.better - _HARM * trial.worse - _price(rule)) > most:
+                variants = [rule]
+                if any(other.again for other in self.rules) and _may_repeat(rule):
+                    variants.append(rule._replace(again=True))
+                for trial in chain.from_iterable(map(self._placed, variants)):
+                    if (gain := trial.better - self.harm * trial.worse - _price(rule)) > most:
                         best, most, covered = trial, gain, taken
             if best is not None:
                 self._accept(best)
-            if not (left := sorted(set(left) - set(covered))):
+            if not covered or not (left := sorted(set(left) - set(covered))):
                 return
+
+    def _case_facts(self, group: _Group, seen: int, wanted: int) -> frozenset[Fact]:
+        if not group.roams:
+            return self.facts(seen)
+        label, heads = self.table.labels[seen], self._heads(group.template, seen, wanted)
+        return frozenset().union(*(self.child_facts(label, head) for head in heads))
+
+    def _against(
+        self, group: _Group, cases: set[int], settled: Iterable[dict[int, int]]
+    ) -> list[frozenset[Fact]]:
+        """Return the facts of the nodes, or children, that a rule of this kind must leave alone."""
+        table, build = self.table, functools.partial(self.builder.build, group.template)
+        right = (case for some in settled for case in some.items() if case[0] not in cases)
+        if not group.roams:
+            harmed = (self.facts(seen) for seen, made in right if build(seen) not in (ABSENT, made))
+            return list(filter(_spread_leaves(group.template).isdisjoint, harmed))
+        kept = (seen for seen, made in right if seen == made)
+        children = {(table.labels[seen], c) for seen in kept for c in table.children[seen]}
+        return [self.child_facts(*child) for child in children]
 
     def _taken_by(self, rule: Rule) -> list[int]:
         label = next((str(test.answer) for test in rule.tests if _names_root(test)), None)
-        nodes, index = self.states if label is None else self.by_label[label], RuleIndex([rule])
-        return [n for n in nodes if index.first(self.builder, self.states[n].seen) is not None]
+        nodes = self.states if label is None else self.by_label[label]
+        first = functools.partial(RuleIndex([rule]).first, self.builder)
+        later = (n for n in self.repeated for seen, _ in self.states[n].later if first(seen) == 0)
+        return [*(n for n in nodes if first(self.states[n].seen) == 0), *later]
 
     def _placed(self, rule: Rule) -> Iterator[_Trial]:
         """Try a rule after the others, and before them if they take some of the same nodes."""
@@ -318,19 +439,31 @@ class _Search:
                 continue
             children = [(changed.get(c) or states[c]).made for c in table.children[node]]
             seen = table.node(table.labels[node], tuple(children))
-            number = index.first(self.builder, seen)
-            rule = None if number is None else rules[number]
-            made = (rule and self.builder.build(rule.template, seen)) or seen
-            changed[node] = _State(seen, rule, made)
+            changed[node] = _, _, made, later = self._state(index, seen)
+            if judged and CUT_SHORT in later:
+                return _Trial(rules, changed, 0, math.inf)
             if made != (before := states[node].made):
                 for parent in self.parents.get(node, ()):
                     heapq.heappush(queue, parent)
                 for target in self.targets.get(node, ()) if judged else ():
-                    step = self.distance(before, target) - self.distance(made, target)
+                    step = self.measure(before, target) - self.measure(made, target)
                     better, worse = better + min(max(step, 0), 1), worse + min(max(-step, 0), 1)
         return _Trial(rules, changed, better, worse)
 
+    def _state(self, index: RuleIndex, seen: int) -> _State:
+        if (number := index.first(self.builder, seen)) is None:
+            return _State(seen, None, seen)
+        rule, rules = index.rules[number], index.rules
+        made = self.builder.build(rule.template, seen)
+        trail: Trail = []
+        if rule.again:  # many rules that are tried never end, so give up on them early
+            self.builder.most_steps = min(MOST_STEPS, 30 + 3 * self.table.sizes[seen])
+            made = self.builder.again(index, rule.template, made, trail)
+        later = tuple((node, None if n is None else rules[n]) for node, n in trail)
+        return _State(seen, rule, made or seen, later)
+
     def _accept(self, trial: _Trial) -> None:
+        self.repeated.update(node for node, state in trial.changed.items() if state.later)
         self.rules = trial.rules
         self.states.update(trial.changed)
 
@@ -341,6 +474,11 @@ def _spread_paths(part: Template | Spread) -> set[Path]:
     return {part.ref.path} if isinstance(part, Spread) else set()
 
 
+def _spread_leaves(template: Template) -> set[Fact]:
+    """Return the facts under which a template would spread a leaf out, and so lose it."""
+    return {("arity", path, 0) for path in _spread_paths(template) if path}
+
+
 def _completed(
     tests: list[tuple[Fact, bool]], cases: list[frozenset[Fact]], template: Template
 ) -> tuple[Check, ...]:
@@ -349,11 +487,14 @@ def _completed(
     paths += [fact[2] for fact, _ in tests if isinstance(fact[2], tuple)]
     above = {(), *(path[:length] for path in paths for length in range(len(path)))}
     named = {fact[1] for fact, holds in tests if holds and fact[0] == "label"}
+    inner = [(fact, False) for fact in _spread_leaves(template) if fact[1] not in named | above]
     named -= _spread_paths(template)
+    if not all(("arity", (HEAD,), 0) in facts for facts in cases):
+        named -= {(HEAD,)}
     shared = [
         (fact, True)
         for fact in frozenset.intersection(*cases)
-        if (fact[0] != "same" and fact[1] in above) or (fact[0] == "arity" and fact[1] in named)
+        if fact[1] in {"label": above, "arity": above | named}.get(fact[0], ())
     ]
-    ordered = sorted({*tests, *shared}, key=lambda test: (len(test[0][1]), repr(test)))
+    ordered = sorted({*tests, *shared, *inner}, key=lambda test: (len(test[0][1]), repr(test)))
     return tuple(as_test(fact, holds) for fact, holds in ordered)

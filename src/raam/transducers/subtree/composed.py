@@ -58,9 +58,11 @@ def learn_composed(table: SubtreeTable, pairs: Pairs, deadline: float) -> Iterat
         halfway = [(search.first.result(source), target) for source, target in pairs]
         # Complex rules would cover up the recursion's faults, so they come late and stay apart.
         if turn:
-            second = learn_bottom_up(table, halfway, deadline)
+            second = learn_bottom_up(table, halfway, deadline, loose=False)
         else:
-            second = learn_bottom_up(table, halfway[:_FIRST_PAIRS], deadline, plain=True)
+            second = learn_bottom_up(
+                table, halfway[:_FIRST_PAIRS], deadline, plain=True, loose=False
+            )
         plain = tuple(rule for rule in second.rules if rule.size <= PLAIN)
         search.tidy, run = Run(table, second._replace(rules=plain)), Run(table, second)
         exact = sum(run.result(made) == target for made, target in halfway)

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 AS_IS = -1  # in place of a state: the subtree is not rewritten
-HEAD = -1  # in place of a field of a path: the child that the pass's choices pick
+HEAD = -1  # in place of a field of a path: the child that a head table or a rule's tests pick
+_SUFFIX = re.compile(r"(?<=.)\W\w*$")
 _FAMILY = re.compile(r"[^\W_]+(?=[-=:_^|/+]|$)")
 
 Path = tuple[int, ...]
@@ -48,8 +49,9 @@ Template = Ref | Node
 
 
 class Probe(NamedTuple):
-    """A question about a ref: its "label", its "arity", or whether it is the "same" subtree as
-    that at another path. Where there is no such path, the label is 0 and the arity -1."""
+    """A question about a ref: its "label", its "arity", its label's "suffix", or whether it is the
+    "same" subtree as that at another path. Where there is no such path, the label is 0 and the
+    arity -1."""
 
     kind: str
     ref: Ref = Ref()
@@ -74,7 +76,7 @@ class Doubt(NamedTuple):
 
 class Rule(NamedTuple):
     """One rewrite of the top of a subtree. `support` counts the training pairs that it helps to
-    get right."""
+    get right. With `again`, in a bottom-up pass, the nodes that it builds are rewritten too."""
 
     state: int
     tests: tuple[Check, ...]
@@ -82,10 +84,16 @@ class Rule(NamedTuple):
     doubts: tuple[Doubt, ...] = ()
     confidence: float = 1.0
     support: int | None = None
+    again: bool = False
 
     @property
     def size(self) -> int:
         return len(self.tests) + size_of(self.template)
+
+    @property
+    def roams(self) -> bool:
+        """Whether it looks among any number of children for the first that passes its tests."""
+        return any(HEAD in test.probe.ref.path for test in self.tests)
 
 
 class Choice(NamedTuple):
@@ -136,6 +144,11 @@ def label_keys(label: str) -> tuple[str, ...]:
     return ("=" + label, "~" + family[0]) if family else ("=" + label,)
 
 
+def suffix_of(label: str) -> str:
+    """Return a label from its last sign on, such as -SBJ for NP-SBJ, or else nothing."""
+    return found[0] if (found := _SUFFIX.search(label)) else ""
+
+
 def has_top(path: Path, label: str | None = None, arity: int | None = None) -> tuple[Check, ...]:
     """Return tests for the label and the arity at a path, as far as they are given."""
     asked = ("label", label), ("arity", arity)
@@ -158,6 +171,8 @@ def size_of(part: Template | Spread) -> int:
 
 def to_json(value: Any) -> Any:
     """Return passes, or any part of them, as lists."""
+    if isinstance(value, Rule) and not (value.again or value.roams):
+        value = value[:-1]  # keeps the fingerprints of models that were saved without that field
     if isinstance(value, frozenset):
         return sorted(value, key=repr)
     return [to_json(part) for part in value] if isinstance(value, tuple | list) else value

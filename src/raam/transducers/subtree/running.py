@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from raam.graph.flatten import MARK
 from raam.transducers.subtree.rules import (
@@ -10,6 +10,7 @@ from raam.transducers.subtree.rules import (
     HEAD,
     Answer,
     Check,
+    Node,
     Pass,
     Probe,
     Ref,
@@ -18,13 +19,18 @@ from raam.transducers.subtree.rules import (
     Template,
     label_keys,
     refs_in,
+    suffix_of,
 )
 from raam.transducers.subtree.table import ABSENT, SubtreeTable
 
 MOST_OUTPUT_NODES = 2_000_000
 _NEGLIGIBLE = 0.01
+MOST_STEPS, _DEEPEST = 2000, 150  # of rewriting again at one node, which need not come to an end
 _LABEL, _ARITY = Probe("label"), Probe("arity")
 _DECORATIONS = MARK + "e", MARK + "b", MARK + "a"  # `flatten` puts these before other children
+
+Trail = list[tuple[int, int | None]]  # nodes that rules built, each with the rule that took it
+CUT_SHORT = ABSENT, None
 
 
 class Builder:
@@ -33,13 +39,14 @@ class Builder:
     Attributes:
         results: for each state, what it made of subtrees. One that is missing stays as it is.
         head: the field that HEAD stands for.
+        most_steps: how many nodes `again` rewrites before it gives up.
         consulted: the states and subtrees whose results have been read.
     """
 
     def __init__(self, table: SubtreeTable, states: int = 1) -> None:
         self.table = table
         self.results: list[dict[int, int]] = [{} for _ in range(states)]
-        self.head = 0
+        self.head, self.most_steps = 0, MOST_STEPS
         self.consulted: list[tuple[int, int]] = []
 
     def read(self, ref: Ref, node: int) -> int:
@@ -65,6 +72,8 @@ class Builder:
             return 0 if found == ABSENT else self.table.labels[found]
         if kind == "arity":
             return -1 if found == ABSENT else len(self.table.children[found])
+        if kind == "suffix":
+            return suffix_of(self.table.labels[found])
         return int(found == self.read(Ref(other), node))
 
     def passes(self, tests: Iterable[Check], node: int) -> bool:
@@ -93,21 +102,41 @@ class Builder:
         if part.which != "inside":
             row = table.children[node]
             row = row[: self.head] if part.which == "before" else row[self.head + 1 :]
-            return earlier + [self._result(part.ref.state, child) for child in row]
+            state = part.ref.state
+            return earlier + [c if state == AS_IS else self._result(state, c) for c in row]
         if (found := self.read(part.ref, node)) == ABSENT:
             return [ABSENT]
         row = table.children[found]
         leading = sum(table.labels[child].startswith(_DECORATIONS) for child in row)
         return [*row[:leading], *earlier, *row[leading:]]
 
+    def again(self, index: "RuleIndex", part: Any, made: int, trail: Trail, depth: int = 0) -> int:
+        """Rewrite the nodes that a template has made, lowest first, and add them to the trail."""
+        table = self.table
+        while made and isinstance(part, Node):
+            if depth > _DEEPEST or len(trail) > self.most_steps:
+                trail.append(CUT_SHORT)
+                break
+            if not any(isinstance(child, Spread) for child in part.children):
+                below = zip(part.children, table.children[made], strict=True)
+                children = [self.again(index, *each, trail, depth + 1) for each in below]
+                made = table.node(table.labels[made], tuple(children))
+            trail.append((made, number := index.first(self, made)))
+            if number is None:
+                break
+            rule = index.rules[number]
+            built = self.build(rule.template, made)
+            made, part = built or made, rule.template if built and rule.again else None
+        return made
+
 
 class RuleIndex:
     """Finds the rules of one state that can take a subtree, by its root."""
 
     def __init__(self, rules: Sequence[Rule], state: int = 0) -> None:
-        self._rules = rules
+        self.rules = rules
         self._by_label: dict[Answer | None, list[int]] = defaultdict(list)
-        self._by_top: dict[tuple[str, int], list[tuple[int, list[Check]]]] = {}
+        self._by_top: dict[tuple[str, int], list[tuple[int, list[Check], bool]]] = {}
         for number, rule in enumerate(rules):
             if rule.state == state:
                 labels = (
@@ -116,16 +145,22 @@ class RuleIndex:
                 self._by_label[next(labels, None)].append(number)
 
     def first(self, builder: Builder, node: int) -> int | None:
-        """Return the number of the first rule whose tests hold."""
+        """Return the number of the first rule whose tests hold. One that roams sets the head."""
         if (top := builder.table.top(node)) not in self._by_top:
             self._by_top[top] = []
             for number in sorted(self._by_label.get(top[0], []) + self._by_label[None]):
-                tests = self._rules[number].tests
-                on_top = [test for test in tests if test.probe in (_LABEL, _ARITY)]
+                rule = self.rules[number]
+                on_top = [test for test in rule.tests if test.probe in (_LABEL, _ARITY)]
                 if builder.passes(on_top, node):
-                    self._by_top[top].append((number, [t for t in tests if t not in on_top]))
+                    rest = [test for test in rule.tests if test not in on_top]
+                    self._by_top[top].append((number, rest, rule.roams))
         asked, found = None, None  # the branches of a gate follow each other, and share a probe
-        for number, rest in self._by_top[top]:
+        for number, rest, roams in self._by_top[top]:
+            if roams:
+                for builder.head in range(top[1]):
+                    if builder.passes(rest, node):
+                        return number
+                continue
             for probe, answer, equal in rest:
                 if probe is not asked:
                     asked, found = probe, builder.ask(probe, node)
@@ -137,14 +172,16 @@ class RuleIndex:
 
 
 class Step(NamedTuple):
-    """How one result came about: the rule, the results that it read, and the least confidence."""
+    """How one result came about: the rule, the results that it read, the least confidence, and
+    what became of the nodes that were rewritten again."""
 
     rule: int | None
     consulted: list[tuple[int, int]]
     confidence: float
+    trail: Trail
 
 
-NO_STEP = Step(None, [], 0.0)
+NO_STEP = Step(None, [], 0.0, [])
 
 
 class Run(Builder):
@@ -186,15 +223,22 @@ class Run(Builder):
             for state, index in enumerate(self._indexes):
                 self.consulted = [(0, child) for child in children] if rewrite.bottom_up else []
                 made, confidence = ABSENT, most
+                trail: Trail = []
                 if (number := index.first(self, seen)) is not None:
                     rule = rewrite.rules[number]
                     made = self.build(rule.template, seen)
                     confidence = min(most, self._trust(rule, seen))
+                    if rule.again:
+                        made = self.again(index, rule.template, made, trail)
+                        later = (0 if n is None else rewrite.rules[n].confidence for _, n in trail)
+                        confidence = min([confidence, *later])
                     for other, below in self.consulted:
                         if (theirs := steps[other].get(below, NO_STEP).confidence) < confidence:
                             confidence = theirs
                 self.results[state][node] = made or seen
-                steps[state][node] = Step(number, self.consulted, confidence if made else 0.0)
+                steps[state][node] = Step(
+                    number, self.consulted, confidence if made else 0.0, trail
+                )
             self.head = 0
         self.consulted = []
 
@@ -228,7 +272,7 @@ class Run(Builder):
                 step = self.steps[place[0]].get(place[1], NO_STEP)
                 pending += step.consulted
                 if step.rule is not None:
-                    found.add(step.rule)
+                    found.update([step.rule], (n for _, n in step.trail if n is not None))
                 if place[1] in self.chosen:
                     found.add(len(self.rewrite.rules) + self.chosen[place[1]])
         return found

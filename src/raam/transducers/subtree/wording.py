@@ -96,7 +96,9 @@ class _Wording:
 
     def __init__(self, rewrite: Pass, rule: Rule) -> None:
         self.rewrite, self.rule = rewrite, rule
-        self.names = (a + str(n or "") for n in count() for a in _LETTERS)
+        named = {test.answer for test in rule.tests}  # a variable must not look like a label
+        names = (a + str(n or "") for n in count() for a in _LETTERS)
+        self.names = (name for name in names if name not in named)
         self.known: dict[str, dict[Path, str | int]] = {"label": {}, "arity": {}}
         self.conditions: list[Check] = []
         self.terms: dict[Path, _Text] = {}
@@ -125,6 +127,7 @@ class _Wording:
         conditions = [f"{name} is a leaf" for name in self.leaves]
         conditions += map(self._condition, self.conditions)
         ending = " if " + " and ".join(conditions) if conditions else ""
+        ending += ", and again" * self.rule.again
         return f"{pattern} → {self._part(self.rule.template).text}{ending}"
 
     def _pattern(self, path: Path) -> _Text:
@@ -190,6 +193,8 @@ class _Wording:
             children = [self._part(child) for child in part.children]
             name = self._joined(part.label, bool(children))
             return self._term(name, children) if children else _Text(name)
+        if part.which != "inside" and part.ref.state == AS_IS:
+            return _Text(f"{part.which}...")
         if part.which != "inside":
             return _Text(f"{self.rewrite.states[part.ref.state]}({part.which})...")
         if part.ref.state == AS_IS and self.insides.get(part.ref.path):
@@ -212,14 +217,22 @@ class _Wording:
                 )
             case [Ref() as ref]:
                 return f"{{{self._ref(ref).text}}}"
-        pieces = (f"{{{self._ref(p).text}}}" if isinstance(p, Ref) else _unmarked(p) for p in label)
-        return repr("".join(pieces))
+        return repr("".join(map(self._piece, label)))
+
+    def _piece(self, piece: str | Ref) -> str:
+        if isinstance(piece, Ref) and (
+            piece.state != AS_IS or piece.path not in self.known["label"]
+        ):
+            return f"{{{self._ref(piece).text}}}"
+        return _unmarked(piece if isinstance(piece, str) else str(self.known["label"][piece.path]))
 
     def _condition(self, test: Check) -> str:
         (kind, ref, other), answer, equal = test
         term, negation = self._ref(ref).text, "" if equal else " not"
         if kind == "same":
             return f"{term} {'=' if equal == bool(answer) else '≠'} {self.terms[other].text}"
+        if kind == "suffix":
+            return f"the label of {term} {'ends' if equal else 'does not end'} in {answer!r}"
         if answer == (0 if kind == "label" else -1):
             return f"{term} is{negation} missing"
         if kind == "label":
