@@ -6,9 +6,11 @@ import pytest
 
 import raam
 from raam import Graph
+from raam.graph.flatten import flatten
 from raam.transducers.subtree.composed import learn_composed
 from raam.transducers.subtree.heads import learn_heads
-from raam.transducers.subtree.running import apply_passes
+from raam.transducers.subtree.rules import Node, Ref, Spread
+from raam.transducers.subtree.running import Builder, apply_passes
 from raam.transducers.subtree.table import SubtreeTable
 from raam.transducers.subtree.wording import worded
 
@@ -133,7 +135,15 @@ def dependencies(tree, name=lambda tag, word: word):
     return parts[place][0], *parts[:place], *parts[place][1:], *parts[place + 1 :]
 
 
+def starred(tree, mark=""):
+    if isinstance(tree[1], str):
+        return tree[0] + mark, tree[1]
+    return tree[0] + mark, *(starred(c, "*" * (n == head(tree))) for n, c in enumerate(tree[1:]))
+
+
 HEAD_TASKS = {
+    "starred": starred,
+    "tag": marker(lambda label, tag, word, *rest: (f"{label}/{tag}", *rest)),
     "label": marker(lambda label, tag, word, *rest: (f"{label}[{word}/{tag}]", *rest)),
     "family": marker(lambda label, tag, word, *rest: (f"{label.split('-')[0]}^{word}", *rest)),
     "leaf": marker(lambda label, tag, word, *rest: (label, word, *rest)),
@@ -154,6 +164,16 @@ def test_it_learns_a_head_table(name):
     assert "head of VP* → the first V*" in set(map(str, worded([rewrite])))
 
 
+def test_heads_that_make_no_difference_get_no_table():
+    def untagged(tree):
+        return tree[1] if isinstance(tree[1], str) else (tree[0], *map(untagged, tree[1:]))
+
+    table = SubtreeTable()
+    rewrite = learn_heads(table, numbered(table, untagged, phrases(40, 0)), NEVER)
+    assert share_right(table, [rewrite], numbered(table, untagged, phrases(30, 1))) == 1
+    assert len(rewrite.choices) == 1
+
+
 def test_head_words_as_attributes_are_learned_and_saved(tmp_path):
     def marked(tree):
         if isinstance(tree[1], str):
@@ -169,7 +189,17 @@ def test_head_words_as_attributes_are_learned_and_saved(tmp_path):
     again = raam.load(tmp_path / "heads.raam")
     assert again.score(unseen, list(map(marked, unseen))) == 1
     assert again.rules == model.rules
+    known, new = again.confidence([("ROOT", (top, ("V", "a"), ("N", "b"))) for top in ("VP", "XP")])
+    assert new < 0.5 < known  # no row of the table is for XP
     assert "$A('@head={word(h)}', f(before)..., f(h), f(after)...)" in str(again.rules[2])
+
+
+def test_a_head_s_attributes_stay_before_the_dependents_that_it_gains():
+    table, word = SubtreeTable(), ("saw", {"tense": "past"})
+    verb = Graph([word, "it"], [(0, 1)])
+    source = table.add(flatten(Graph.tree("S", "we", verb)))
+    made = Builder(table).build(Node(("saw",), (Ref((0,)), Spread("inside", Ref((1,))))), source)
+    assert table.tree(made) == flatten(Graph([word, "we", "it"], [(0, 1), (0, 2)]))
 
 
 def test_conflicting_and_unexplained_pairs_are_listed(tmp_path):
@@ -181,6 +211,7 @@ def test_conflicting_and_unexplained_pairs_are_listed(tmp_path):
     assert (model.unexplained, model.conflicts) == ([7, 20], [[3, 20]])
     assert (str(model.rules[0]), model.rules[0].support) == ("f($A(b, c)) → g(c, b)", 19)
     assert model.describe()["rules"][0] == "f($A(b, c)) → g(c, b)   (19 pairs)"
+    assert model.rules[0].confidence < 19 / 21  # its two misses count against it
 
 
 def test_confidence_grows_with_support():

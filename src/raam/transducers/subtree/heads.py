@@ -6,13 +6,13 @@ turn, a chart parser looks for heads with which it turns the sources into their 
 that it finds are the examples for a head table.
 """
 
-import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any, NamedTuple
 
+from raam.transducers.subtree.examples import joined
 from raam.transducers.subtree.head_table import Example, learn_head_table
 from raam.transducers.subtree.rules import (
     HEAD,
@@ -142,24 +142,23 @@ class _Parser:
             if (children := table.children[node]) and found is not None:
                 ways = chart[node][item]
                 pending += zip(children, ways[0][1], strict=True)
-                if len(children) > 1:
+                if len(heads := frozenset(head for head, _ in ways)) < len(children):
                     labels = tuple(table.labels[child] for child in children)
-                    found.append(Example(table.labels[node], labels, frozenset(h for h, _ in ways)))
+                    found.append(Example(table.labels[node], labels, heads))
         return found
 
     def chart(self, scheme: _Scheme, source: int, target: int) -> dict[int, dict[Item, list[Any]]]:
         """Return what each subtree could become, and with which heads and items of its children."""
         table, builder = self.table, self.builder
         wanted = table.within([target])
-        labels = {table.labels[node] for node in wanted}
         chart: dict[int, dict[Item, list[Any]]] = {}
-        tagged, by_family = scheme.reads(2), scheme.reads(3)
+        worded, tagged, by_family = map(scheme.reads, (1, 2, 3))
         builder.consulted = []
         for node in sorted(table.within([source])):
             children, items = table.children[node], defaultdict[Item, list[Any]](list)
             chart[node] = items
             if not children:
-                items[node, node, node * tagged] = []
+                items[node, node * worded, node * tagged] = []
                 continue
             if len(children) > _MOST_CHILDREN:
                 return {}
@@ -176,7 +175,7 @@ class _Parser:
                     _, word, tag = row[head]
                     builder.results[1][child], builder.results[2][child] = word, tag
                     made = builder.build(scheme[kind], node)
-                    if table.labels[made] in labels or _INSIDE in scheme.phrase.children:
+                    if wanted.issuperset(table.children[made]):  # its label can still change
                         items[made, word, tag if kind else table.bare[node] * tagged].append(
                             (head, row)
                         )
@@ -231,7 +230,10 @@ def _fits_tags(parser: _Parser, template: Node, pairs: Pairs) -> bool:
 
 
 def _templates(forms: list[Label], constants: list[str]) -> Iterator[Node]:
-    """Yield each order of the children under each label, alone or with one more node."""
+    """Yield each order of the children under each label, alone, with one more node, or with a
+    mark on the head's label."""
+    marks = [Node(form, (_INSIDE,)) for form in forms if _MADE in form]
+    forms = [form for form in forms if _MADE not in form]
     labels: list[Label] = [(_OWN,), *forms, (_WORD,), (_FAMILY,)]
     extras = [Node(label) for label in labels]
     extras += [Node((label,), (Node((_WORD,)),)) for label in constants]
@@ -239,8 +241,8 @@ def _templates(forms: list[Label], constants: list[str]) -> Iterator[Node]:
         rows: list[tuple[Any, ...]] = [order]
         rows += [row for extra in extras for row in ((extra, *order), (*order, extra))]
         if _MADE in order:
-            for label in constants:
-                rows.append(tuple(Node((label,), (p,)) if p == _MADE else p for p in order))
+            for marked in *marks, *(Node((label,), (_MADE,)) for label in constants):
+                rows.append(tuple(marked if part == _MADE else part for part in order))
         for row in rows:
             yield from (Node(each, row) for each in [(_MADE,)] * (_INSIDE in order) + labels)
 
@@ -253,6 +255,8 @@ def _new_labels(table: SubtreeTable, pairs: Pairs) -> tuple[list[Label], list[st
         nodes = sorted(table.within([source]))
         for node in nodes:
             own = table.labels[node]
+            if table.children[node]:
+                pieces[((own, _MADE),)] = None
             for below in sorted(table.within([node])):
                 for leaf in (c for c in table.children[below] if not table.children[c]):
                     word = (table.labels[leaf], _WORD)
@@ -262,15 +266,7 @@ def _new_labels(table: SubtreeTable, pairs: Pairs) -> tuple[list[Label], list[st
         new = {table.labels[node] for node in table.within([target])}
         for label in sorted(new - {table.labels[node] for node in nodes}):
             constants[label] += 1
-            forms.update(list(dict.fromkeys(filter(None, (_form(label, dict(p)) for p in pieces)))))
+            found = dict.fromkeys(joined(label, dict(each)) for each in pieces)
+            forms.update(form for form in found if {_WORD, _TAG, _MADE}.intersection(form))
     frequent = [label for label, count in constants.most_common(2) if count > 1]
     return [form for form, count in forms.most_common(_MOST_FORMS) if count > 1], frequent
-
-
-def _form(label: str, pieces: dict[str, Ref]) -> Label | None:
-    """Return a label as texts and pieces, if it holds the head word."""
-    known = sorted((text for text in pieces if text and text in label), key=len, reverse=True)
-    if not any(pieces[text] == _WORD for text in known):
-        return None
-    parts = re.split(f"({'|'.join(map(re.escape, known))})", label)
-    return tuple(pieces[part] if n % 2 else part for n, part in enumerate(parts) if part)
