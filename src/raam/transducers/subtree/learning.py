@@ -17,6 +17,7 @@ from raam.transducers.subtree.top_down.search import learn_top_down
 
 _FIRST_NODES, _SEARCHED_NODES = 4000, 200_000
 _MOST, _FEW, _FEW_RULES = 0.9, 0.02, 20  # two shares of the pairs, and a number
+_MOST_STRAYS = 200
 _SURCHARGE = 1.2  # on the price of all but one top-down pass that tests only its source
 _RARITY = 0.15  # pairs that a rule needs for each node, and two more, to be half believed
 
@@ -59,14 +60,21 @@ class _Candidate:
         return not self.missed and sum(count == 1 for count in self.uses[0].values()) <= allowed
 
 
-def learn(table: SubtreeTable, pairs: Pairs, deadline: float) -> tuple[list[Pass], list[int]]:
-    """Return the passes that describe the pairs most briefly, and the pairs that they miss."""
+def learn(
+    table: SubtreeTable, pairs: Pairs, deadline: float
+) -> tuple[list[Pass], list[int], list[tuple[str, str]]]:
+    """Return the passes that describe the pairs most briefly, the pairs that they miss, and the
+    strays: labels of a parent and a child that several wrong outputs have and no target has."""
     with progress_bar("learning", unit="search") as bar:
         best = next(candidates := _candidates(table, pairs, deadline))
         for found in candidates:
             best = found if found.cost < best.cost else best
             bar.update()
-    return _with_support(best), best.missed
+    wrong = (best.outcome.outputs[item] for item in best.missed)
+    counts = Counter(edge for output in wrong for edge in table.edges([output]))
+    right = table.edges(target for _, target in pairs) if counts else set()
+    strays = sorted((-count, edge) for edge, count in counts.items() if edge not in right)
+    return _with_support(best), best.missed, [e for n, e in strays[:_MOST_STRAYS] if n < -1]
 
 
 def _candidates(table: SubtreeTable, pairs: Pairs, deadline: float) -> Iterator[_Candidate]:

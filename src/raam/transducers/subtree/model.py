@@ -21,6 +21,7 @@ from raam.transducers.subtree.released import released_pass
 from raam.transducers.subtree.rules import Pass, pass_from_json, to_json
 from raam.transducers.subtree.running import MOST_OUTPUT_NODES, apply_passes
 from raam.transducers.subtree.table import SubtreeTable
+from raam.transducers.subtree.top_down.plans import UNEXPECTED
 from raam.transducers.subtree.wording import LearnedRule, worded
 
 _MOST_NODES, _LEAST_NODES, _NODES_PER_SECOND = 1_000_000, 30_000, 11_000  # to learn from
@@ -49,6 +50,7 @@ class SubtreeMapper(Transducer):
     unexplained: list[int] | None
     conflicts: list[list[int]] | None
     _passes: list[Pass]
+    _strays: list[tuple[str, str]]  # see `learn`
     _released: tuple[dict[str, Any], Tensors] | None = None  # saved again as it is
 
     def __init__(self, *, max_seconds: float | None = 90, seed: int = 0) -> None:
@@ -73,7 +75,7 @@ class SubtreeMapper(Transducer):
             pairs.append((table.add(source), table.add(target)))
             if (room := room - len(source) - len(target)) < 0:
                 break
-        self._passes, missed = learn(table, pairs, deadline)
+        self._passes, missed, self._strays = learn(table, pairs, deadline)
         self.unexplained = sorted(items[place] for place in missed)
         by_source = defaultdict[int, dict[int, int]](dict)
         for item, (source_number, target_number) in sorted(zip(items, pairs, strict=False)):
@@ -97,7 +99,8 @@ class SubtreeMapper(Transducer):
                         [item],
                     )
                 graphs.append(unflatten(table.tree(made)))
-                confidence.append(outcome.confidence(place))
+                is_stray = self._strays and not table.edges([made]).isdisjoint(self._strays)
+                confidence.append(outcome.confidence(place) * (UNEXPECTED if is_stray else 1))
         return Predictions(graphs, np.array(confidence, np.float64))
 
     def _facts(self) -> dict[str, Any]:
@@ -113,11 +116,14 @@ class SubtreeMapper(Transducer):
         }
 
     def _export(self) -> tuple[dict[str, Any], Tensors]:
-        report = {"unexplained": self.unexplained, "conflicts": self.conflicts}
+        report: dict[str, Any] = {"unexplained": self.unexplained, "conflicts": self.conflicts}
+        if self._strays:  # else left out, which keeps the fingerprints of older models
+            report["strays"] = to_json(self._strays)
         return self._released or ({"passes": to_json(self._passes), **report}, {})
 
     def _import(self, state: dict[str, Any], tensors: Tensors) -> None:
         self.unexplained, self.conflicts = state.get("unexplained"), state.get("conflicts")
+        self._strays = [(parent, child) for parent, child in state.get("strays", ())]
         if "passes" in state:
             self._passes = [pass_from_json(entry) for entry in state["passes"]]
         else:

@@ -84,6 +84,11 @@ class SubtreeTable:
                 pending += self.children[node]
         return found
 
+    def edges(self, roots: Iterable[int]) -> set[tuple[str, str]]:
+        """Return the labels of each parent and child within these subtrees."""
+        labels = self.labels
+        return {(labels[n], labels[c]) for n in self.within(roots) for c in self.children[n]}
+
     def near(
         self, number: int, depth: int, fields: int | None = None
     ) -> list[tuple[tuple[int, ...], int]]:
