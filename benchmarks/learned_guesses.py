@@ -100,8 +100,7 @@ def show_guesses(name, guesses, train):
 
 
 def unconstrained(model, points):
-    trees = model.decoder.read(torch.from_numpy(points))
-    return [unflatten(model.vocabulary.well_formed(tree)) for tree in trees]
+    return list(map(unflatten, model.decoder.free_guesses(torch.from_numpy(points))))
 
 
 def show_python(model, train, test):

@@ -13,7 +13,7 @@ from raam import Graph
 from raam.codecs.deep import Vocabulary
 from raam.model.registry import MODELS, names_in
 from raam.neural.training import DivergedError
-from raam.papers.transformations import passives, split
+from raam.papers.transformations import passives, split, translations
 
 SEEN, UNSEEN = split(passives(), 80, seed=0)
 QUICK = {"dim": 24, "hidden": 16, "steps": 100, "learning_rate": 0.02}
@@ -246,3 +246,8 @@ def test_a_batch_of_large_structures_has_fewer_pairs(monkeypatch):
     )
     model.fit(*SEEN)
     assert 1 < len(sizes[0]) < 6
+
+
+def test_a_target_may_combine_labels_as_no_training_target_did():
+    seen, unseen = split(translations(), 108, seed=0)
+    assert raam.RHAM().fit(*seen).score(*unseen) > 0.63

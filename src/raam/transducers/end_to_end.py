@@ -94,7 +94,8 @@ class EndToEnd(TrainedTransducer):
     def _read(self, codes: Tensor) -> list[Graph]:
         """Return flattened trees. As graphs they could have labels that the nets do not know."""
         decoder: Any = self._net["target_decoder"]
-        return decoder.best_guesses(codes)
+        # The right target is often a new combination, which the decoder's grammar would forbid.
+        return decoder.free_guesses(codes)
 
     def _as_targets(self, trees: list[Graph]) -> Batch:
         decoder: Any = self._net["target_decoder"]

@@ -107,25 +107,28 @@ class TreeDecoder(Scorer):
         wrong[: len(batch)] = False  # a root has fewer labels to choose from
         return np.bincount(batch.owners, wrong, len(batch)) > 0
 
-    def decode(self, vectors: Tensor) -> list[Graph]:
-        """Return a well-formed best guess for each row of a tensor of shape (rows, dim)."""
-        return [unflatten(tree) for tree in self.best_guesses(vectors)]
-
     @torch.no_grad()
-    def best_guesses(self, vectors: Tensor) -> list[Graph]:
-        """Return flattened trees that follow the grammar, unless the decoder is sure of another."""
-        trees = [self.vocabulary.well_formed(tree) for tree in self.read(vectors)]
+    def decode(self, vectors: Tensor) -> list[Graph]:
+        """Return a best guess for each row of a tensor of shape (rows, dim).
+
+        It follows the grammar, unless the decoder is sure of another tree.
+        """
+        trees = self.free_guesses(vectors)
         if trees and self.vocabulary.grammar:
             least = self.score(vectors, Forest(trees, self.vocabulary, flat=True).batch())[1]
             unsure = (least < _SURE).nonzero()[:, 0]
             for row, tree in zip(unsure.tolist(), self.conform(vectors[unsure]), strict=True):
                 trees[row] = tree
-        return trees
+        return list(map(unflatten, trees))
+
+    def free_guesses(self, vectors: Tensor) -> list[Graph]:
+        """Return flattened trees that keep only to each label's numbers of children."""
+        return [self.vocabulary.well_formed(tree) for tree in self.read(vectors)]
 
     def conform(self, vectors: Tensor) -> list[Graph]:
         """Return flattened trees that follow the vocabulary's grammar, as far as it has one."""
         if (grammar := self.vocabulary.grammar) is None:
-            return [self.vocabulary.well_formed(tree) for tree in self.read(vectors)]
+            return self.free_guesses(vectors)
         return [tree for part in self._parts(vectors) for tree in guess(self, grammar, part)]
 
     @torch.no_grad()
