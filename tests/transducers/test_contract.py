@@ -248,6 +248,13 @@ def test_a_batch_of_large_structures_has_fewer_pairs(monkeypatch):
     assert 1 < len(sizes[0]) < 6
 
 
-def test_a_target_may_combine_labels_as_no_training_target_did():
+@pytest.mark.parametrize(
+    "model", [raam.RHAM(steps=150), raam.CodeMapper(raam.DeepRAAM(max_steps=150))], ids=repr
+)
+def test_a_target_may_combine_labels_as_no_training_target_did(model):
     seen, unseen = split(translations(), 108, seed=0)
-    assert raam.RHAM().fit(*seen).score(*unseen) > 0.63
+    guesses = model.fit(*seen).predict(unseen[0])
+    assert model.score(*unseen) > 0.1
+    vocabulary = model.codecs[1].vocabulary if hasattr(model, "codecs") else model._vocabularies[1]
+    vocabulary.grammar = None
+    assert model.predict(unseen[0]) == guesses

@@ -69,6 +69,10 @@ class Codec(Searchable):
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
         """Return a guess for each finite row, whatever it holds. Always ends."""
 
+    def _decode_freely(self, vectors: np.ndarray) -> list[Guess]:
+        """`_decode` with no preference for what was seen in `fit`."""
+        return self._decode(vectors)
+
     def _decode_own(
         self, vectors: np.ndarray, graphs: list[Graph], prepared: list[Graph]
     ) -> list[Guess]:
@@ -254,12 +258,10 @@ class Codec(Searchable):
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _guesses(self, vectors: Any) -> Iterator[Guess]:
+    def _guesses(self, vectors: Any, freely: bool = False) -> Iterator[Guess]:
         self._require_fit()
-        array = as_vectors(vectors, self.dim)
-        for part in self._in_batches(
-            lambda rows: self._decode(array[rows]), len(array), "decoding"
-        ):
+        array, read = as_vectors(vectors, self.dim), self._decode_freely if freely else self._decode
+        for part in self._in_batches(lambda rows: read(array[rows]), len(array), "decoding"):
             yield from part
 
     def _round_trip(

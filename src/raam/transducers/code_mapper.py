@@ -139,7 +139,7 @@ class CodeMapper(TrainedTransducer):
         if not self._seconds_left():
             return
         if self.steps is None:
-            guesses = second.decode(net.unscaled(left_out[:_CHECKED]), strict=False)
+            guesses = _read(second, net.unscaled(left_out[:_CHECKED]))
             if share_equal(guesses, targets[: len(guesses)]) >= _LINEAR_SUFFICES:
                 return
         if len(sources) > len(x) == _SAMPLE:
@@ -174,7 +174,7 @@ class CodeMapper(TrainedTransducer):
     def _predict(self, sources: list[Graph]) -> Predictions:
         first, second = self.codecs
         made = self.map_vectors(first.encode(sources, strict=False))
-        guesses = second.decode(made, strict=False)
+        guesses = _read(second, made)
         gaps = np.linalg.norm(made - _codes_or_far(second, guesses), axis=1).astype(np.float64)
         return Predictions(guesses, 0.5 ** ((2 * gaps / self._spacing) ** 2))
 
@@ -230,6 +230,11 @@ def _spacing(codes: np.ndarray) -> float:
     if len(distinct) < 2:
         return float(np.linalg.norm(distinct)) or 1.0
     return float(np.median(np.partition(cdist(distinct, distinct), 1, axis=1)[:, 1]))
+
+
+def _read(codec: Codec, vectors: Any) -> list[Graph]:
+    """Return best guesses. The right target often combines labels as no training target did."""
+    return [guess.graph for guess in codec._guesses(vectors, freely=True)]
 
 
 def _codes_or_far(codec: Codec, graphs: list[Graph]) -> np.ndarray:

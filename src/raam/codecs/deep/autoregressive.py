@@ -58,8 +58,8 @@ class AutoregressiveDecoder(Scorer):
             # The vector is the first state, and every step gets another glimpse of it.
             self.start, self.glimpse = nn.Linear(dim, hidden), nn.Linear(dim, _INPUT_WIDTH)
             nn.init.eye_(self.start.weight)
-            # For each label: as the last leaf, as the last node to be opened or closed, as parent.
-            self.inputs = nn.Embedding(4 * len(vocabulary), _INPUT_WIDTH)
+            # A row for each choice as the previous one, and then one for each label as the parent.
+            self.inputs = nn.Embedding(3 * len(vocabulary), _INPUT_WIDTH)
             self.gru = nn.GRU(3 * _INPUT_WIDTH, hidden)
             self.output = nn.Linear(hidden + 3 * _INPUT_WIDTH, hidden)
             self.choices = nn.Parameter(torch.randn(2 * len(vocabulary), hidden) / hidden**0.5)
@@ -75,7 +75,7 @@ class AutoregressiveDecoder(Scorer):
         choices, parents, lengths = _preorder(batch)
         owners = np.arange(len(batch)).repeat(lengths)
         steps = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
-        previous = np.roll(_as_input(choices, parents), 1) * (steps > 0)
+        previous = np.where(steps > 0, np.roll(choices, 1), _END)
         # A packed sequence goes step by step, and within a step from the longest tree down.
         order = np.lexsort((-lengths[owners], steps))
         rows = indices(owners[order], given)
@@ -96,7 +96,7 @@ class AutoregressiveDecoder(Scorer):
         return [self._graph(root) for part in parts for root in self._search(part, beam)]
 
     def _inputs(self, glimpses: Tensor, previous: np.ndarray, parents: np.ndarray) -> Tensor:
-        numbers = np.stack([previous, 4 * parents + 3], axis=1)
+        numbers = np.stack([previous, len(self.choices) + parents], axis=1)
         return torch.cat([glimpses, self.inputs(indices(numbers, glimpses)).flatten(1)], 1)
 
     def _outputs(self, states: Tensor, inputs: Tensor) -> Tensor:
@@ -106,7 +106,8 @@ class AutoregressiveDecoder(Scorer):
         drafts, rows = [_Open(GROUP)] * len(vectors), np.arange(len(vectors))
         best, best_scores = list(drafts), np.full(len(rows), -math.inf)
         glimpses, states = self.glimpse(vectors), self.start(vectors)
-        totals, previous, sizes = np.zeros(len(rows)), np.zeros_like(rows), np.zeros_like(rows)
+        totals, sizes = np.zeros(len(rows)), np.zeros_like(rows)
+        previous = np.full(len(rows), _END)
         while drafts:
             parents = np.array([draft.label for draft in drafts])
             inputs = self._inputs(glimpses[indices(rows, vectors)], previous, parents)
@@ -124,9 +125,8 @@ class AutoregressiveDecoder(Scorer):
             for done in np.flatnonzero(~is_open)[::-1]:  # a row's likeliest comes last
                 best[rows[done]], best_scores[rows[done]] = drafts[done].children[0], totals[done]
             drafts = list(compress(drafts, is_open))
-            origins, choices, rows, totals = (x[is_open] for x in (origins, choices, rows, totals))
-            previous = _as_input(choices, parents[origins])
-            states, sizes = states[indices(origins, states)], sizes[origins] + (choices != _END)
+            origins, previous, rows, totals = (x[is_open] for x in (origins, choices, rows, totals))
+            states, sizes = states[indices(origins, states)], sizes[origins] + (previous != _END)
         return best
 
     def _forbid(self, scores: np.ndarray, drafts: list[_Open], is_full: np.ndarray) -> None:
@@ -158,11 +158,6 @@ def _written(draft: _Open, choice: int) -> _Open:
     else:
         child = _Open(choice // 2)
     return draft._replace(children=(*draft.children, child))
-
-
-def _as_input(choices: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """An end also tells which label it closed, so that a node knows its left sibling."""
-    return np.where(choices == _END, 4 * parents + 2, 2 * choices - choices % 2)
 
 
 def _preorder(batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

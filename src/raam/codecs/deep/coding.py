@@ -36,8 +36,10 @@ def widened(vectors: np.ndarray) -> np.ndarray:
     return wide / np.maximum(1, np.abs(wide).max(axis=1, keepdims=True) / 1e6)
 
 
-def decode(network: Autoencoder, vectors: np.ndarray, checking: bool = False) -> list[Guess]:
-    """Return a guess for each row.
+def decode(
+    network: Autoencoder, vectors: np.ndarray, checking: bool = False, ruled: bool = True
+) -> list[Guess]:
+    """Return a guess for each row. Only if `ruled` does the grammar guide the unverified ones.
 
     When `checking` the model's own vectors, an answer must hold in float64, and no work goes into
     the guesses that are not verified.
@@ -56,7 +58,10 @@ def decode(network: Autoencoder, vectors: np.ndarray, checking: bool = False) ->
             pairs = zip(rows.tolist(), found, strict=True)
             trees |= {row: tree for row, tree in pairs if verified[row] or not free}
     if not checking and len(rows := np.flatnonzero(~verified)):
-        guesses = _best_guesses(network, given[rows], [trees[row] for row in rows.tolist()])
+        vocabulary = network.decoder.vocabulary
+        guesses = [vocabulary.well_formed(trees[row]) for row in rows.tolist()]
+        if ruled and vocabulary.grammar:
+            guesses = _best_guesses(network, given[rows], guesses)
         trees.update(zip(rows.tolist(), guesses, strict=True))
     return [Guess(unflatten(trees[row]), good) for row, good in enumerate(verified.tolist())]
 
@@ -95,10 +100,6 @@ def _best_guesses(network: Autoencoder, given: np.ndarray, read: list[Graph]) ->
 
     So a slightly disturbed code still gives its tree, be that a subtree or a new combination.
     """
-    vocabulary = network.decoder.vocabulary
-    read = [vocabulary.well_formed(tree) for tree in read]
-    if vocabulary.grammar is None:
-        return read
     guesses = conform(network, given)
     if rows := [row for row, tree in enumerate(read) if tree != guesses[row]]:
         pointers = normalise(torch.from_numpy(given[rows])).numpy()

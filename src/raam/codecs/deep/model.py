@@ -282,6 +282,9 @@ class DeepRAAM(Codec):
     def _decode(self, vectors: np.ndarray) -> list[Guess]:
         return coding.decode(self._network, vectors)
 
+    def _decode_freely(self, vectors: np.ndarray) -> list[Guess]:
+        return coding.decode(self._network, vectors, ruled=False)
+
     def _decode_own(
         self, vectors: np.ndarray, graphs: list[Graph], prepared: list[Graph]
     ) -> list[Guess]:
