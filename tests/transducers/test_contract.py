@@ -249,7 +249,7 @@ def test_a_batch_of_large_structures_has_fewer_pairs(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "model", [raam.RHAM(steps=150), raam.CodeMapper(raam.DeepRAAM(max_steps=150))], ids=repr
+    "model", [raam.DualRAAM(steps=150), raam.CodeMapper(raam.DeepRAAM(max_steps=150))], ids=repr
 )
 def test_a_target_may_combine_labels_as_no_training_target_did(model):
     seen, unseen = split(translations(), 108, seed=0)

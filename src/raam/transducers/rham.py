@@ -49,9 +49,9 @@ class RHAM(EndToEnd):
 
     def _modules(self, source: Vocabulary, target: Vocabulary) -> dict[str, nn.Module]:
         # With the labels numbered alike, the untrained net is a noisy copier, a good start.
-        rules = target.state().get("rules")  # they use the target's numbers; 0.1 had none
-        degrees = (target if rules else source).degrees | source.degrees | target.degrees
-        both = Vocabulary(list(degrees), list(degrees.values()), target.max_nodes, rules)
+        first = target if target.grammar else source  # as a file from 0.1 numbers them
+        degrees = first.degrees | source.degrees | target.degrees
+        both = Vocabulary(list(degrees), list(degrees.values()), target.max_nodes)
         sizes = both, self.dim, self.hidden, self.seed
         return {"source_encoder": TreeEncoder(*sizes), "target_decoder": TreeDecoder(*sizes)}
 
