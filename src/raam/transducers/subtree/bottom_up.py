@@ -9,16 +9,16 @@ tests, wherever that stands. Its tests are learned from single children, in plac
 """
 
 import functools
-import heapq
 import math
 import operator
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
 from raam.transducers.subtree.distance import Distance
+from raam.transducers.subtree.evidence import MOVED_DEPTH, evidence
 from raam.transducers.subtree.examples import (
     Fact,
     Material,
@@ -33,7 +33,6 @@ from raam.transducers.subtree.rules import (
     Check,
     Node,
     Pass,
-    Path,
     Ref,
     Rule,
     Spread,
@@ -41,16 +40,18 @@ from raam.transducers.subtree.rules import (
     has_top,
     refs_in,
     size_of,
+    spread_paths,
 )
-from raam.transducers.subtree.running import CUT_SHORT, MOST_STEPS, Builder, RuleIndex, Trail
+from raam.transducers.subtree.running import RuleIndex
 from raam.transducers.subtree.table import ABSENT, Pairs, SubtreeTable
 from raam.transducers.subtree.top_down.plans import gate_doubt
+from raam.transducers.subtree.trials import Trials, names_root
 
 _STAGES, _HOPELESS = (200, 700), 0.6  # numbers of pairs, and a share of misses after one
 _MOST_ROUNDS, _PATIENCE = 12, 2
 _MOST_CASES, _MOST_GROUPS, _RULES_PER_GROUP = 1500, 40, 3  # in one round
 _TESTS = 1, 2, 4  # simple rules come first, since complex ones can fit mistakes by chance
-_MOVED_DEPTH, _MOVED_FIELDS, _MOST_NEW_NODES = 3, 8, 6
+_MOVED_FIELDS, _MOST_NEW_NODES = 8, 6
 _ODDS = 3  # loose alignments often credit the wrong node, so a rule is tried against more evidence
 _MANY_LABELS = 6, 3  # a rule, and one that roams, may take any root label after taking this many
 PLAIN = 6  # the size of a rule such as `0 - a → -a`
@@ -63,35 +64,12 @@ _EDITS = [
 ]
 
 
-class _State(NamedTuple):
-    """A source subtree with its children rewritten, the rule that takes that, the result, and
-    the nodes that were rewritten again on the way, each with its rule."""
-
-    seen: int
-    rule: Rule | None
-    made: int
-    later: tuple[tuple[int, Rule | None], ...] = ()
-
-    @property
-    def steps(self) -> tuple[tuple[int, Rule | None], ...]:
-        return (self.seen, self.rule), *self.later
-
-
 class _Group(NamedTuple):
     """A kind of rule: its template, its root's label or None for any, and whether it roams."""
 
     template: Template
     label: str | None
     roams: bool
-
-
-class _Trial(NamedTuple):
-    """What other rules would do. A pair's change of distance adds at most 1 to either sum."""
-
-    rules: list[Rule]
-    changed: dict[int, _State]
-    better: float
-    worse: float
 
 
 def learn_bottom_up(
@@ -119,7 +97,7 @@ def learn_bottom_up(
         if search.missed() > _HOPELESS * count or time.monotonic() >= deadline:
             break
     rules = search.narrowed_rules()
-    ruled = {test.answer for rule in rules for test in rule.tests if _names_root(test)}
+    ruled = {test.answer for rule in rules for test in rule.tests if names_root(test)}
     labels = search.by_label.keys()
     doubt = gate_doubt(as_test(("label", (), "")).probe, labels - ruled, len(ruled))
     rest = Rule(0, (), Ref(), (doubt._replace(usual=frozenset(labels)),))
@@ -137,11 +115,7 @@ def _may_repeat(rule: Rule) -> bool:
     return isinstance(template, Node) and bool(template.children) and template not in _EDITS
 
 
-def _names_root(test: Check) -> bool:
-    return test.probe.kind == "label" and not test.probe.ref.path and test.equal
-
-
-class _Search:
+class _Search(Trials):
     def __init__(
         self,
         table: SubtreeTable,
@@ -151,31 +125,14 @@ class _Search:
         deadline: float,
         largest: float,
     ) -> None:
-        self.distance, self.largest = distance, largest
-        self.measure: Callable[[int, int], float] = distance  # by which rules are judged
-        self.harm = _HARM
-        self.table, self.deadline, self.builder = table, deadline, Builder(table)
-        self.rules: list[Rule] = []
-        self.targets: dict[int, list[int]] = defaultdict(list)
-        for source, target in pairs:
-            self.targets[source].append(target)
-        self.states = {
-            node: _State(node, None, node) for node in sorted(table.within(self.targets))
-        }
-        self.parents: dict[int, list[int]] = defaultdict(list)
-        self.by_label: dict[str, list[int]] = defaultdict(list)
-        for node in self.states:
-            self.by_label[table.labels[node]].append(node)
-            for child in table.children[node]:
-                self.parents[child].append(node)
+        super().__init__(table, pairs, rules, distance)
+        self.distance, self.deadline, self.largest, self.harm = distance, deadline, largest, _HARM
         tops = set(map(table.top, self.states)) if distance.loose else set()
         arities = Counter(label for label, _ in tops)
         self.variadic = {label for label, arity in tops if arity > 2 and arities[label] > 1}
-        self.repeated: set[int] = set()  # holds the nodes at which something is rewritten again
         self.facts = functools.cache(functools.partial(facts_about, table))
         self.child_facts = functools.cache(functools.partial(facts_about_child, table))
         self.templates = functools.cache(self._templates)
-        self._accept(self._try(rules, list(self.states), judged=False))
 
     def improve(self, most_tests: int) -> None:
         """Add rules with up to so many tests of their own, until rounds stop helping."""
@@ -190,14 +147,10 @@ class _Search:
             idle = 0 if (missed := self.missed()) < 0.97 * least else idle + 1
             least = min(least, missed)
 
-    def missed(self) -> int:
-        made = ((self.states[source].made, wanted) for source, wanted in self.targets.items())
-        return sum(len(wanted) - wanted.count(result) for result, wanted in made)
-
     def _add_rules(self, most_tests: int) -> bool:
         """Try rules for the commonest kinds of mistake; return whether any was kept."""
         groups: dict[_Group, Counter[tuple[int, int]]] = defaultdict(Counter)
-        mistakes, settled = self._evidence()
+        mistakes, settled = evidence(self, self.distance)
         smallest = sorted(mistakes.items(), key=lambda item: self.table.sizes[item[0][0]])
         for (seen, wanted), count in smallest[:_MOST_CASES]:
             for template, roams in self.templates(seen, wanted):
@@ -255,10 +208,6 @@ class _Search:
                 if trial.better > self.harm * trial.worse:
                     self._accept(trial)
 
-    def _using(self, rule: Rule) -> list[int]:
-        later = (n for n in self.repeated if any(r is rule for _, r in self.states[n].later))
-        return [*(node for node, state in self.states.items() if state.rule is rule), *later]
-
     def narrowed_rules(self) -> list[Rule]:
         """Return the rules, each limited to the root arity that all its nodes had, if they did."""
         arities = defaultdict[Rule | None, set[int]](set)
@@ -266,7 +215,7 @@ class _Search:
             arities[rule].add(len(self.table.children[seen]))
         rules = []
         for rule in self.rules:
-            is_fixed = len(arities[rule]) == 1 and () not in _spread_paths(rule.template)
+            is_fixed = len(arities[rule]) == 1 and () not in spread_paths(rule.template)
             more = has_top((), arity=min(arities[rule])) if is_fixed and not rule.roams else ()
             rules.append(rule._replace(tests=tuple(dict.fromkeys(rule.tests + more))))
         return rules
@@ -276,60 +225,12 @@ class _Search:
         labels = {self.table.labels[seen] for seen, _ in cases}
         return group.label is not None or len(labels) >= _MANY_LABELS[group.roams]
 
-    def _evidence(self) -> tuple[Counter[tuple[int, int]], dict[str, dict[int, int]]]:
-        """Line outputs up with their targets, and return what that says about single nodes.
-
-        These are the mistakes, each a node with its children rewritten and what the target has in
-        its place, and by label the nodes that seem to come out right, with their results.
-        """
-        table, mistakes = self.table, Counter[tuple[int, int]]()
-        settled = defaultdict[str, dict[int, int]](dict)
-        pending = [(source, each) for source, wanted in self.targets.items() for each in wanted]
-        met = set()
-        for case in pending:
-            node, wanted = case
-            seen, rule, made, later = self.states[node]
-            is_open = later[-1:] == ((made, None),)  # a new rule could take over from there
-            mistakes[made if is_open else seen, wanted] += made != wanted
-            if is_open and made == wanted:
-                settled[table.labels[made]][made] = made
-            if case in met:
-                continue
-            met.add(case)
-            if made == wanted or (not rule and self.distance.alignment(seen, wanted)[1] == "kept"):
-                settled[table.labels[node]][seen] = made
-            if rule and self.distance.loose and _spread_paths(rule.template):
-                # The template does not say where a child went, but its result does.
-                origins = {self.states[n].made: n for _, n in table.near(node, _MOVED_DEPTH)[:0:-1]}
-                parts = self.distance.matches(made, wanted)
-                below = ((origins.get(table.children[made][field]), part) for field, part in parts)
-                pending += [(origin, part) for origin, part in below if origin]
-            elif rule:
-                pending += self._moved(rule.template, node, wanted)
-            if made != wanted or not rule:
-                parts = self.distance.matches(seen, wanted)
-                pending += [(table.children[node][field], part) for field, part in parts]
-        return +mistakes, settled
-
-    def _moved(self, template: Template, node: int, wanted: int) -> Iterator[tuple[int, int]]:
-        """Yield the children that a template moves, each with the part of the target there."""
-        table = self.table
-        if isinstance(template, Ref):
-            if len(template.path) == 1 and not template.bare:
-                yield from (
-                    (child, wanted) for child in table.children[node][template.path[0] :][:1]
-                )
-        elif len(template.children) == len(table.children[wanted]):
-            for part, below in zip(template.children, table.children[wanted], strict=True):
-                if isinstance(part, Template):
-                    yield from self._moved(part, node, below)
-
     def _templates(self, seen: int, wanted: int) -> list[tuple[Template, bool]]:
         """Return templates that give what is wanted, each with whether its rule is to roam."""
         table, subtrees = self.table, defaultdict[int, list[Template]](list)
         labels: dict[str, Ref] = {}
         runs: dict[tuple[int, ...], Ref] = {}
-        for path, part in table.near(seen, _MOVED_DEPTH, _MOVED_FIELDS):
+        for path, part in table.near(seen, MOVED_DEPTH, _MOVED_FIELDS):
             subtrees[part].append(Ref(path))
             if table.children[part] and len(path) < 2:
                 labels.setdefault(table.labels[part], Ref(path, bare=True))
@@ -415,68 +316,10 @@ class _Search:
         children = {(table.labels[seen], c) for seen in kept for c in table.children[seen]}
         return [self.child_facts(*child) for child in children]
 
-    def _taken_by(self, rule: Rule) -> list[int]:
-        label = next((str(test.answer) for test in rule.tests if _names_root(test)), None)
-        nodes = self.states if label is None else self.by_label[label]
-        first = functools.partial(RuleIndex([rule]).first, self.builder)
-        later = (n for n in self.repeated for seen, _ in self.states[n].later if first(seen) == 0)
-        return [*(n for n in nodes if first(self.states[n].seen) == 0), *later]
-
-    def _placed(self, rule: Rule) -> Iterator[_Trial]:
-        """Try a rule after the others, and before them if they take some of the same nodes."""
-        taken = self._taken_by(rule)
-        yield self._try([*self.rules, rule], taken)
-        if any(self.states[node].rule for node in taken):
-            yield self._try([rule, *self.rules], taken)
-
-    def _try(self, rules: list[Rule], nodes: list[int], judged: bool = True) -> _Trial:
-        """Run other rules on these nodes, and on those above them whose children change."""
-        table, states, index = self.table, self.states, RuleIndex(rules)
-        changed: dict[int, _State] = {}
-        queue, better, worse = sorted(nodes), 0.0, 0.0
-        while queue:
-            if (node := heapq.heappop(queue)) in changed:
-                continue
-            children = [(changed.get(c) or states[c]).made for c in table.children[node]]
-            seen = table.node(table.labels[node], tuple(children))
-            changed[node] = _, _, made, later = self._state(index, seen)
-            if judged and CUT_SHORT in later:
-                return _Trial(rules, changed, 0, math.inf)
-            if made != (before := states[node].made):
-                for parent in self.parents.get(node, ()):
-                    heapq.heappush(queue, parent)
-                for target in self.targets.get(node, ()) if judged else ():
-                    step = self.measure(before, target) - self.measure(made, target)
-                    better, worse = better + min(max(step, 0), 1), worse + min(max(-step, 0), 1)
-        return _Trial(rules, changed, better, worse)
-
-    def _state(self, index: RuleIndex, seen: int) -> _State:
-        if (number := index.first(self.builder, seen)) is None:
-            return _State(seen, None, seen)
-        rule, rules = index.rules[number], index.rules
-        made = self.builder.build(rule.template, seen)
-        trail: Trail = []
-        if rule.again:  # many rules that are tried never end, so give up on them early
-            self.builder.most_steps = min(MOST_STEPS, 30 + 3 * self.table.sizes[seen])
-            made = self.builder.again(index, rule.template, made, trail)
-        later = tuple((node, None if n is None else rules[n]) for node, n in trail)
-        return _State(seen, rule, made or seen, later)
-
-    def _accept(self, trial: _Trial) -> None:
-        self.repeated.update(node for node, state in trial.changed.items() if state.later)
-        self.rules = trial.rules
-        self.states.update(trial.changed)
-
-
-def _spread_paths(part: Template | Spread) -> set[Path]:
-    if isinstance(part, Node):
-        return {path for child in part.children for path in _spread_paths(child)}
-    return {part.ref.path} if isinstance(part, Spread) else set()
-
 
 def _spread_leaves(template: Template) -> set[Fact]:
     """Return the facts under which a template would spread a leaf out, and so lose it."""
-    return {("arity", path, 0) for path in _spread_paths(template) if path}
+    return {("arity", path, 0) for path in spread_paths(template) if path}
 
 
 def _completed(
@@ -488,7 +331,7 @@ def _completed(
     above = {(), *(path[:length] for path in paths for length in range(len(path)))}
     named = {fact[1] for fact, holds in tests if holds and fact[0] == "label"}
     inner = [(fact, False) for fact in _spread_leaves(template) if fact[1] not in named | above]
-    named -= _spread_paths(template)
+    named -= spread_paths(template)
     if not all(("arity", (HEAD,), 0) in facts for facts in cases):
         named -= {(HEAD,)}
     shared = [

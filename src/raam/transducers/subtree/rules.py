@@ -208,3 +208,10 @@ def _part(entry: Any) -> Any:
         case [label, children]:
             return Node(tuple(map(_part, label)), tuple(map(_part, children)))
     return entry
+
+
+def spread_paths(part: Template | Spread) -> set[Path]:
+    """Return the paths of the nodes whose children a template spreads out."""
+    if isinstance(part, Node):
+        return {path for child in part.children for path in spread_paths(child)}
+    return {part.ref.path} if isinstance(part, Spread) else set()
