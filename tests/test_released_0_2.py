@@ -80,3 +80,18 @@ def test_memories_and_their_meta(name):
 @pytest.mark.parametrize("name", names_in("transducer"))
 def test_transducers(name):
     assert raam.load(FOLDER / f"{name}.raam").predict(SOURCES) == TARGETS
+
+
+def test_rules_for_numbers_of_children():
+    model = raam.load(FOLDER / "rules" / "counts.raam")
+    samples = model.sample(100, seed=0)
+    assert {(len(t.children(1)), len(t.children(2))) for t in samples} == {(1, 1), (2, 2), (3, 3)}
+    model.vocabulary.grammar._counts.clear()
+    assert model.sample(100, seed=0) != samples
+
+
+def test_rules_that_roam_and_repeat():
+    nested, flat = raam.loads(
+        "(and p (and q (or r s) (and t u)) v) (and p q (or r s) t u v)", "penn"
+    )
+    assert raam.load(FOLDER / "rules" / "again.raam").predict(nested) == [flat]

@@ -222,6 +222,10 @@ def test_blank_lines_between_records_and_a_missing_title_line():
         ("C[C@H](F)Cl |&1:1|", "enhanced stereochemistry"),
         ("C[C@H](F)Cl\t|o1:1|", "enhanced stereochemistry"),
         ("CC=[C@:1]=CC", "allene"),
+        ("C[C@H](F)Cl |r|", "flag r"),
+        ("C/C=C=C=C/C", "cumulene"),
+        ("C/C(F)=C=C=C=C=C(/C)Cl", "cumulene"),
+        ("C/C=C=C=C/C1", "unclosed ring"),
         ("*CC* |Sg:n:1,2::ht|", "polymer"),
         ("*C |$Ph;$|", "atom label 'Ph'"),
         ("C" * 5001, "5,000 atoms"),
@@ -355,3 +359,9 @@ def test_any_molecules_make_a_table_with_all_their_properties(tmp_path):
 def test_a_molecule_that_fails_without_its_attributes_is_named():
     with pytest.raises(raam.InputError, match="line 2: without some attributes, RDKit refuses"):
         loads("C\nC[C@H](N)C(:O)[O-]", "smiles", keep=[])
+
+
+@pytest.mark.parametrize("smiles", ["C/C=C/C=C=C=CC", "CC=C=C=CC", "CCO |r|"])
+def test_marks_that_lose_nothing_are_read(smiles):
+    (graph,) = loads(smiles, "smiles")
+    assert Chem.MolToSmiles(graph.to_rdkit()) == Chem.CanonSmiles(smiles)

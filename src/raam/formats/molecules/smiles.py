@@ -18,6 +18,7 @@ from raam.integrations.rdkit import (
     graph_of,
     made_canonical,
     other_cells,
+    rdBase,
     same_molecule,
     smiles_of,
 )
@@ -30,7 +31,8 @@ left_open, same, narrowed = one_item_a_line, same_molecule, made_canonical
 _NAMED = re.compile(r"([^\s,;]+(?:\s+\|[^|]*\|)?)[\s,;]*(.*)", re.DOTALL)
 _SPACE = re.compile(r"\s+(?!\s|\|[^|\s]*\|)")
 _COLUMN = re.compile(r"(\w+[ _-]?)?smiles", re.IGNORECASE)
-_ALLENE = re.compile(r"=\[\d*C@(@|AL\d)?(:\d+)?\]=")  # RDKit would drop it without a word
+_ALLENE = re.compile(r"=\[\d*C@(@|AL\d)?(:\d+)?\]=")
+_CUMULENE, _RELATIVE = re.compile(r"(=C=C){1,9}="), re.compile(r"[|,]r[,|]")
 _MOST_CHARACTERS, _MOST_TITLE_LINES, _TRIED_LINES = 100_000, 6, 20
 _WITH_HYDROGENS = Chem.SmilesParserParams()
 _WITH_HYDROGENS.removeHs = False  # or their atom maps would go with them
@@ -138,11 +140,28 @@ def _named(line: str, number: int, column: str | None = None) -> Graph | FormatE
 def _molecule(smiles: str, line: int, **meta: Any) -> Graph | FormatError:
     if len(smiles) > _MOST_CHARACTERS or not smiles.isascii():
         return FormatError(f"a SMILES is at most {_MOST_CHARACTERS:,} ASCII characters", line)
-    if _ALLENE.search(smiles):
-        return FormatError("the stereochemistry of an allene cannot be kept", line)
+    if lost := _dropped_by_rdkit(smiles):
+        return FormatError(f"{lost} cannot be kept", line)
     if "|" in smiles or "[H:" in smiles:
         return parsed(lambda: Chem.MolFromSmiles(smiles, _WITH_HYDROGENS), from_rdkit, line, **meta)
     return parsed(lambda: Chem.MolFromSmiles(smiles), lambda mol: graph_of(mol)[0], line, **meta)
+
+
+def _dropped_by_rdkit(smiles: str) -> str | None:
+    """Name the stereochemistry that RDKit would ignore without a word."""
+    if _ALLENE.search(smiles):
+        return "the stereochemistry of an allene"
+    if "@" in smiles and _RELATIVE.search(smiles):
+        return "enhanced stereochemistry (the flag r, for relative)"
+    if chain := _CUMULENE.search(smiles):
+        with rdBase.BlockLogs():
+            raw = Chem.MolFromSmiles(smiles, sanitize=False) or Chem.Mol()
+        marked = (bond for bond in raw.GetBonds() if bond.GetBondDir() != Chem.BondDir.NONE)
+        ends = {end for bond in marked for end in (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx())}
+        chains = raw.GetSubstructMatches(Chem.MolFromSmarts(f"*{chain[0]}*"))
+        if any({atoms[0], atoms[-1]} <= ends for atoms in chains):
+            return "the geometry of a cumulene"
+    return None
 
 
 def render(graphs: Sequence[Graph], header: _Header | tuple[()] | None = None) -> str:
