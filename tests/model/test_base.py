@@ -1,11 +1,11 @@
 """What every model owes to scikit-learn, to pickle and to a caller who has set PyTorch's modes."""
 
-import contextlib
 import pickle
 
 import pandas as pd
 import pytest
 import torch
+from default_dtype import float64
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -52,17 +52,7 @@ def test_a_pipeline_gives_data_frames():
     assert (list(frame.index), frame.columns[-1]) == ([7, 8, 9], "linearraam127")
 
 
-@contextlib.contextmanager
-def doubles():
-    torch.set_default_dtype(torch.float64)
-    try:
-        yield
-        assert torch.get_default_dtype() == torch.float64
-    finally:
-        torch.set_default_dtype(torch.float32)
-
-
-@pytest.mark.parametrize("mode", [doubles, torch.inference_mode, lambda: torch.autocast("cpu")])
+@pytest.mark.parametrize("mode", [float64, torch.inference_mode, lambda: torch.autocast("cpu")])
 def test_the_callers_torch_modes_change_nothing(mode):
     def answers():
         found = []

@@ -1,23 +1,13 @@
 """Methods that take and give arrays ignore the PyTorch modes that their caller has set."""
 
-import contextlib
-
 import numpy as np
 import pytest
 import torch
+from default_dtype import float64
 
 import raam
 
 TREES = raam.loads("(f a b) (g (f b (g a))) (h a b a)", "penn")
-
-
-@contextlib.contextmanager
-def float64():
-    torch.set_default_dtype(torch.float64)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(torch.float32)
 
 
 def use_codec():

@@ -1,25 +1,17 @@
 """The papers' models give the same answers whatever PyTorch mode the caller is in."""
 
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import cache
 
 import numpy as np
 import pytest
 import torch
+from default_dtype import float64
 
 import raam
 from raam import LRAAM, RAAM, SequentialRAAM
 from raam.memories import lraam
 from raam.papers.sperduti import RING
-
-
-@contextmanager
-def float64():
-    torch.set_default_dtype(torch.float64)
-    try:
-        yield
-    finally:
-        torch.set_default_dtype(torch.float32)
 
 
 def stepped(model, graphs):

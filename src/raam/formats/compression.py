@@ -4,12 +4,12 @@ import bz2
 import gzip
 import lzma
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import PurePath
 from typing import IO, Any, NamedTuple
 
-from raam._util.files import PathLike
+from raam._util.files import PathLike, replacing
 from raam.errors import FormatError
 
 MAX_DECOMPRESSED_BYTES = 2**30
@@ -51,3 +51,11 @@ def chunks_of(stream: IO[bytes], compression: Compression | None) -> Iterator[by
     if size > MAX_DECOMPRESSED_BYTES:
         limit = f"{MAX_DECOMPRESSED_BYTES:,} bytes"
         raise FormatError(f"holds more than {limit}; decompress it first, or split it")
+
+
+def write_parts(path: PathLike, parts: Iterable[bytes]) -> None:
+    """Replace a file with these parts, compressed as its name says."""
+    compression = compression_of(path)
+    with replacing(path) as stream:
+        for part in parts:  # all three compressions allow their streams to be joined
+            stream.write(compression.compress(part) if compression else part)

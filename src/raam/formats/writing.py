@@ -10,11 +10,11 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from raam._util.files import PathLike, replacing
+from raam._util.files import PathLike
 from raam.errors import FormatError, InputError
 from raam.formats.catalog import format_named, format_of, module_of, suffix_of
 from raam.formats.columns import as_rows, table_text
-from raam.formats.compression import compression_of
+from raam.formats.compression import write_parts
 from raam.formats.lookalikes import BRACKET_FORMATS, BRACKET_SUFFIXES
 from raam.formats.parsing import parse_text
 from raam.formats.syntax import quoted
@@ -53,11 +53,8 @@ def write(graphs: Graph | Iterable[Graph], path: PathLike, format: str | None = 
     texts = _file_texts(_each(graphs), path, format)
     if os.fspath(path) == "-":
         _print(texts)
-        return
-    compression = compression_of(path)
-    with replacing(path) as stream:
-        for text in texts:  # all three compressions allow their streams to be joined
-            stream.write(compression.compress(text.encode()) if compression else text.encode())
+    else:
+        write_parts(path, map(str.encode, texts))
 
 
 def _file_texts(graphs: Iterator[Graph], path: PathLike, format: str | None) -> Iterator[str]:

@@ -12,7 +12,7 @@ from raam._util.files import PathLike, check_replaceable, replacing
 from raam._util.progress import progress_bar
 from raam.errors import CapacityError, InputError
 from raam.formats.catalog import suffix_of
-from raam.formats.compression import compression_of
+from raam.formats.compression import write_parts
 from raam.formats.table import write_rows
 from raam.graph import Graph
 from raam.graph.batches import batches
@@ -40,18 +40,16 @@ def predict_to_file(
             given |= dict.fromkeys(cells)
             print(json.dumps([cells, list(made.values())]), file=rows)
             count += 1
-        separator, compression = "\t" if suffix_of(path) == ".tsv" else ",", compression_of(path)
+        separator = "\t" if suffix_of(path) == ".tsv" else ","
         header = [*(f"input:{name}" if name in made else name for name in given), *made]
         rows.seek(0)
         parts = (
             [[*map(cells.get, given), *answers] for cells, answers in map(json.loads, lines)]
             for lines in iter(lambda: rows.readlines(_PART_BYTES), [])
         )
-        with replacing(path) as stream:
-            for part in chain([[header]], parts):
-                text = write_rows((map(_text, row) for row in part), separator)
-                data = text.encode(errors="backslashreplace")
-                stream.write(compression.compress(data) if compression else data)
+        spelled = ((map(_text, row) for row in part) for part in chain([[header]], parts))
+        texts = (write_rows(part, separator) for part in spelled)
+        write_parts(path, (text.encode(errors="backslashreplace") for text in texts))
     return count
 
 

@@ -9,15 +9,28 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from torch import Tensor, nn
 
+from raam.model.storage import checksum
 from raam.neural.checkpoints import Checkpoint
 from raam.neural.distributed import Team
 from raam.neural.training import Measures, Trainer
 
 N = TypeVar("N", bound=nn.Module)
+_FREE_ON_RESUMING = ("max_seconds", "max_steps", "device", "checkpoint", "distributed")
+
+
+def agree_on_run(team: Team, data: str, params: dict[str, Any]) -> Checkpoint | None:
+    """Require one digest of the data and one set of a model's arguments of the whole team.
+
+    Return the checkpoint that the arguments name, if any.
+    """
+    settings = {name: value for name, value in params.items() if name not in _FREE_ON_RESUMING}
+    limits = {"data": data, "seconds": params["max_seconds"], "steps": params["max_steps"]}
+    team.require_same(int(checksum(settings | limits, {})[:12], 16), "their data or settings")
+    return Checkpoint(params["checkpoint"], data, settings) if params["checkpoint"] else None
 
 
 class AveragedRun(ABC, Generic[N]):

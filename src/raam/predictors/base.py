@@ -18,9 +18,9 @@ from raam.formats import Corpus
 from raam.graph import Graph
 from raam.integrations import as_graph, as_graphs
 from raam.model.base import Argument
-from raam.model.storage import Tensors, checksum, with_prefix
+from raam.model.storage import Tensors, with_prefix
 from raam.model.transformer import Transformer
-from raam.neural.checkpoints import Checkpoint
+from raam.neural.averaged_run import agree_on_run
 from raam.neural.distributed import Team
 from raam.neural.layers import check_sizes
 from raam.neural.training import Measures, resolve_device
@@ -44,7 +44,6 @@ from raam.predictors.splits import numbered
 from raam.predictors.targets import Classes, Targets
 from raam.predictors.training import Examples, Run, digest
 
-_FREE_ON_RESUMING = ("max_seconds", "max_steps", "device", "checkpoint", "distributed")
 _CHUNK_NODES = 20_000
 
 
@@ -327,10 +326,7 @@ class Predictor(Transformer):
         ensemble.networks.to(team.device)
 
         data = digest(features, targets, examples, folds)
-        settings = {k: v for k, v in self._plain_params().items() if k not in _FREE_ON_RESUMING}
-        limits = {"data": data, "seconds": self.max_seconds, "steps": self.max_steps}
-        team.require_same(int(checksum(settings | limits, {})[:12], 16), "their data or settings")
-        checkpoint = Checkpoint(self.checkpoint, data, settings) if self.checkpoint else None
+        checkpoint = agree_on_run(team, data, self._plain_params())
         arguments = examples, targets, lessons, folds, team, self.seed, self.learning_rate
         run = Run(ensemble.networks, *arguments)
 

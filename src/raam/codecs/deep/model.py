@@ -26,14 +26,13 @@ from raam.graph.flatten import flatten, unflatten, unknown_label
 from raam.model.base import Argument
 from raam.model.failures import Failure, unfit_error
 from raam.model.storage import Tensors, checksum
-from raam.neural.checkpoints import Checkpoint
+from raam.neural.averaged_run import agree_on_run
 from raam.neural.distributed import Team
 from raam.neural.forest import Forest, as_batch
 from raam.neural.layers import check_sizes
 from raam.neural.training import Measures, resolve_device
 from raam.neural.vocabulary import Vocabulary, too_large
 
-_FREE_ON_RESUMING = ("max_seconds", "max_steps", "device", "checkpoint", "distributed")
 _REPORT_WORK = 2e8  # nodes times labels in the final check, which takes a few seconds
 _CHECK_SECONDS, _CHECK_SHARE = 2.0, 0.04  # how long that may go on past `max_seconds`
 _LIGHT_LAYERS = 128 * 256  # past this dim * (dim + hidden), the layers are most of that work
@@ -219,12 +218,9 @@ class DeepRAAM(Codec):
         forest = Forest(distinct.values(), self.vocabulary, flat=True)
 
         arrays = {"labels": forest.labels, "children": forest.children}
-        known = {key: self.vocabulary.state()[key] for key in ("labels", "degrees", "max_nodes")}
-        data = checksum(known, arrays)
-        settings = {k: v for k, v in self.get_params().items() if k not in _FREE_ON_RESUMING}
-        limits = {"data": data, "seconds": self.max_seconds, "steps": self.max_steps}
-        team.require_same(int(checksum(settings | limits, {})[:12], 16), "their data or settings")
-        checkpoint = Checkpoint(self.checkpoint, data, settings) if self.checkpoint else None
+        known = self.vocabulary.state()
+        data = checksum({key: known[key] for key in ("labels", "degrees", "max_nodes")}, arrays)
+        checkpoint = agree_on_run(team, data, self.get_params())
 
         random = np.random.default_rng(self.seed)
         held = hold_out(forest, self.validation, random)
